@@ -5,6 +5,7 @@ use std::time::Duration;
 use trustbench_measure::{Budget, Profile, Series, Step};
 
 pub const UNLOCK: &str = "task.unlock";
+pub const SYSTEMD_UNLOCK: &str = "task.unlock-systemd";
 pub const UNLOCK_BASELINE: &str = "task.unlock-baseline";
 pub const ATTESTED: &str = "task.attested-handshake";
 pub const ATTESTED_BASELINE: &str = "task.attested-handshake-baseline";
@@ -25,6 +26,7 @@ pub fn plan(profile: Profile) -> Vec<Step> {
     };
     let step = |series, budget| Step { series, budget };
     let mut steps = vec![
+        step(Series::new(SYSTEMD_UNLOCK), ranked),
         step(Series::new(UNLOCK), ranked),
         step(Series::new(UNLOCK_BASELINE), baseline),
         step(Series::new(ATTESTED).with("attester", "tpm"), ranked),

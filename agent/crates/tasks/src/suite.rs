@@ -8,7 +8,7 @@ use trustbench_measure::{
 use trustbench_tpm::{Config, Error as TpmError, Tpm, not_clean};
 
 use crate::plan::{self, ATTESTED, ATTESTED_BASELINE, HTTPS, HTTPS_BASELINE};
-use crate::plan::{UNLOCK, UNLOCK_BASELINE};
+use crate::plan::{SYSTEMD_UNLOCK, UNLOCK, UNLOCK_BASELINE};
 use crate::tpm::TpmTasks;
 use crate::{attested, https, software_unlock, tdx};
 
@@ -34,6 +34,7 @@ impl TaskSuite {
                 Err(obstacle) => return Ok(Measurement::skipped(series, obstacle.reason)),
             },
             ATTESTED => return self.on_tpm(series, |tpm| tpm.attested_handshake(budget)),
+            SYSTEMD_UNLOCK => return self.on_tpm(series, |tpm| tpm.systemd_unlock(budget)),
             UNLOCK => return self.on_tpm(series, |tpm| tpm.unlock(budget)),
             HTTPS => return self.on_tpm(series, |tpm| tpm.https(budget, concurrency(series)?)),
             ATTESTED_BASELINE => attested::baseline(budget),

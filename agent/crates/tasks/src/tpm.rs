@@ -1,11 +1,17 @@
 //! The tasks that use a TPM. Keys are made before the clock starts.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, ensure};
 use trustbench_measure::{Budget, Samples, sample};
-use trustbench_tpm::{Quote, Signature, SigningKey, Tpm, verify_quote};
+use trustbench_tpm::{
+    Error as TpmError, Quote, SealedSecret, Signature, SigningKey, Tpm, verify_quote,
+};
 
 use crate::queue::Challenge;
 use crate::{attested, https, random};
+
+type Unlock = fn(&mut Tpm, &SealedSecret) -> Result<(Duration, Vec<u8>), TpmError>;
 
 pub struct TpmTasks {
     pub tpm: Tpm,
@@ -18,11 +24,19 @@ impl TpmTasks {
         Self { tpm, signing_key: None }
     }
 
+    pub fn systemd_unlock(&mut self, budget: Budget) -> Result<Samples> {
+        self.release(budget, Tpm::unlock_like_systemd)
+    }
+
     pub fn unlock(&mut self, budget: Budget) -> Result<Samples> {
+        self.release(budget, Tpm::unlock)
+    }
+
+    fn release(&mut self, budget: Budget, unlock: Unlock) -> Result<Samples> {
         let secret = random::<32>()?;
         let sealed = self.tpm.seal_to_pcr(&secret)?;
         Ok(sample(budget, || {
-            let (duration, unsealed) = self.tpm.unlock(&sealed)?;
+            let (duration, unsealed) = unlock(&mut self.tpm, &sealed)?;
             ensure!(unsealed == secret, "the TPM released other bytes than were sealed");
             Ok(duration)
         }))

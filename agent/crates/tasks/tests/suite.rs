@@ -85,6 +85,7 @@ fn a_wrong_answer_is_a_failure_and_never_a_sample() {
         (https(1), Command::Sign, "BadSignature"),
         (attested(), Command::Quote, "does not verify"),
         (Series::new("task.unlock"), Command::Unseal, "other bytes"),
+        (Series::new("task.unlock-systemd"), Command::Unseal, "HMAC does not verify"),
     ];
     for (series, command, cause) in cases {
         let mut rig = Rig::start();
@@ -114,7 +115,7 @@ fn baselines_run_where_there_is_no_tpm() {
     let config = Config { address, state_dir: state.path().into(), quote_seed: Vec::new() };
     let (mut suite, mut collected) = (TaskSuite::new(config, None), Collected::default());
     suite.run(&shortened(suite.plan(Profile::Quick)), &mut collected);
-    assert_eq!(collected.measurements.len(), 7);
+    assert_eq!(collected.measurements.len(), 8);
     for measurement in collected.measurements {
         let is_baseline = measurement.series.metric.ends_with("-baseline");
         let status = if is_baseline { Status::Ok } else { Status::Skipped };

@@ -42,6 +42,7 @@ impl Delays {
             (With(Quote, Ecc), 197.7),
             (With(Quote, Rsa), 558.1),
             (All(EcdhZGen), 197.7),
+            (With(StartAuthSession, Ecc), 197.7),
             (All(CreatePrimary), 197.7),
             (With(CreatePrimary, Rsa), 19_313.0),
             (All(Load), 76.7),

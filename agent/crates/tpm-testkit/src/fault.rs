@@ -1,6 +1,7 @@
 //! Ways for a command to go wrong.
 
 use std::str::FromStr;
+use std::time::Duration;
 
 use crate::{Exchange, Selector, rc};
 
@@ -16,6 +17,8 @@ pub enum Fault {
     Truncate,
     /// The TPM runs the command, and one bit of this byte of the reply is flipped.
     Corrupt(usize),
+    /// The TPM runs the command, and its reply comes this much later.
+    Freeze(Duration),
 }
 
 impl FromStr for Fault {
@@ -24,12 +27,14 @@ impl FromStr for Fault {
     fn from_str(text: &str) -> Result<Self, String> {
         let code = text.strip_prefix("0x").and_then(|hex| u32::from_str_radix(hex, 16).ok());
         let offset = text.strip_prefix("corrupt@").and_then(|offset| offset.parse().ok());
+        let millis = text.strip_prefix("freeze@").and_then(|millis| millis.parse().ok());
+        let freeze = millis.map(Duration::from_millis).map(Self::Freeze);
         match text {
             "retry" => Ok(Self::Code(rc::RETRY)),
             "tpm12" => Ok(Self::Tpm12),
             "hang" => Ok(Self::Hang),
             "truncate" => Ok(Self::Truncate),
-            _ => (code.map(Self::Code).or(offset.map(Self::Corrupt)))
+            _ => (code.map(Self::Code).or(offset.map(Self::Corrupt)).or(freeze))
                 .ok_or_else(|| format!("{text:?} is not a fault")),
         }
     }

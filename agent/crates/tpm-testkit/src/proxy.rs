@@ -138,6 +138,7 @@ impl Shared {
             match fault {
                 Some(Fault::Hang) => return io::copy(&mut requests, &mut io::sink()).map(drop),
                 Some(Fault::Truncate) => return stream.write_all(&reply[..reply.len() / 2]),
+                Some(Fault::Freeze(pause)) => thread::sleep(pause),
                 Some(Fault::Corrupt(offset)) if offset < reply.len() => reply[offset] ^= 1,
                 _ => {}
             }

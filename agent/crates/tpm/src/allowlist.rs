@@ -15,10 +15,14 @@ pub(crate) fn allows(command: &[u8]) -> bool {
     let handle = word_at(command, 10).unwrap_or_default();
     let is_transient = handle >> 24 == 0x80;
     let is_policy_session = handle >> 24 == 0x03;
+    let is_hmac_session = handle >> 24 == 0x02;
     match code {
         Startup | GetCapability | GetRandom | Hash | PcrRead | NvReadPublic => true,
         CreatePrimary => [TpmRh::Null.value(), TpmRh::Endorsement.value()].contains(&handle),
-        StartAuthSession => handle == TpmRh::Null.value(),
+        // A session that is bound to anything lasting could count towards lockout.
+        StartAuthSession => [Some(handle), word_at(command, 14)]
+            .into_iter()
+            .all(|key| key.is_some_and(|key| key == TpmRh::Null.value() || key >> 24 == 0x80)),
         // Never a persistent key: a failed authorisation there would count towards lockout.
         Create | Load | Sign | VerifySignature | Quote | Unseal | Hmac | EcdhZGen | RsaEncrypt
         | RsaDecrypt | EncryptDecrypt | EncryptDecrypt2 => is_transient,
@@ -27,7 +31,7 @@ pub(crate) fn allows(command: &[u8]) -> bool {
         // A hierarchy other than lockout is exempt from lockout.
         PolicySecret => handle == TpmRh::Endorsement.value(),
         PolicyPcr | PolicyOr | PolicyGetDigest => is_policy_session,
-        FlushContext => is_transient || is_policy_session,
+        FlushContext => is_transient || is_policy_session || is_hmac_session,
         PcrExtend | PcrReset => handle == DEBUG_PCR,
         NvRead => EK_CERTIFICATE_INDICES.contains(&handle) || CHAIN_INDICES.contains(&handle),
         _ => false,
@@ -78,6 +82,18 @@ mod tests {
         assert!(!activates(0x8100_0001, 0x0300_0000));
         for code in [TpmCc::PolicyPassword, TpmCc::PolicyAuthValue] {
             assert!(!allows_on(code.value(), 0x0300_0000));
+        }
+    }
+
+    #[test]
+    fn a_session_may_be_salted_with_or_bound_to_a_temporary_object_only() {
+        let starts = |salt_key: u32, bound: u32| {
+            allows(&hex::decode(format!("80010000000000000176{salt_key:08x}{bound:08x}")).unwrap())
+        };
+        let (null, temporary) = (TpmRh::Null.value(), 0x8000_0001);
+        assert!(starts(null, null) && starts(temporary, null) && starts(temporary, temporary));
+        for lasting in [0x4000_0001, 0x4000_000A, 0x4000_000C, 0x8100_0001, 0x0150_0000] {
+            assert!(!starts(lasting, null) && !starts(null, lasting), "{lasting:#x}");
         }
     }
 

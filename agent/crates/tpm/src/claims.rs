@@ -3,8 +3,10 @@
 //! Handles are reused, so a handle alone proves nothing: each thing is checked on the TPM just
 //! before it is removed. The same code tidies up during a run, after a lost reply and after a kill.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
-use tpm2_protocol::data::TpmRcBase;
+use tpm2_protocol::data::{TpmHt, TpmRcBase};
 use tpm2_protocol::frame::{
     TpmFlushContextCommand, TpmPolicyGetDigestCommand, TpmReadPublicCommand,
 };
@@ -18,7 +20,9 @@ use crate::reply::Fields;
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Claims {
     pub objects: Vec<ObjectClaim>,
+    /// The policy session.
     pub session: Option<SessionClaim>,
+    pub hmac_session: Option<Place>,
     pub pcr: Option<PcrClaim>,
     /// What running agents hold. Their quote key has the same Name as a dead run's.
     #[serde(skip)]
@@ -41,6 +45,13 @@ pub(crate) struct SessionClaim {
     pub stages: Vec<String>,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) enum SessionKind<'a> {
+    Hmac,
+    /// With the digests that the session will go through.
+    Policy(&'a [Vec<u8>]),
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Place {
@@ -60,19 +71,44 @@ pub(crate) enum Proof {
 
 impl Claims {
     pub fn is_empty(&self) -> bool {
-        self.objects.is_empty() && self.session.is_none() && self.pcr.is_none()
+        self.objects.is_empty() && !self.has_session() && self.pcr.is_none()
     }
 
-    /// Flushes the session and each object that is not in use, and says how many there were.
+    pub fn has_session(&self) -> bool {
+        self.session.is_some() || self.hmac_session.is_some()
+    }
+
+    pub fn set_session(&mut self, kind: SessionKind, place: Option<Place>) {
+        match kind {
+            SessionKind::Hmac => self.hmac_session = place,
+            SessionKind::Policy(stages) => {
+                let stages = stages.iter().map(hex::encode).collect();
+                self.session = place.map(|place| SessionClaim { place, stages });
+            }
+        }
+    }
+
+    /// For a caller that has itself flushed the newest object and the sessions started for it.
+    pub fn forget_last_object(&mut self) {
+        (self.session, self.hmac_session) = (None, None);
+        self.objects.pop();
+    }
+
+    /// Flushes the sessions and each object that is not in use, and says how many there were.
     /// After an error, what is left can be tried again.
     pub fn flush_unused(&mut self, link: &mut Link) -> Result<usize> {
         let mut flushed = 0;
-        // The session goes first, because the object that it was started for vouches for it.
+        // Sessions go first, because the object that they were started for vouches for them.
         if let Some(handle) = self.find_session(link)? {
             flush(link, handle)?;
             flushed += 1;
         }
         self.session = None;
+        if let Some(handle) = self.find_hmac_session(link)? {
+            flush(link, handle)?;
+            flushed += 1;
+        }
+        self.hmac_session = None;
         while let Some(index) = self.objects.iter().position(|object| !object.in_use) {
             if let Some(handle) = self.objects[index].find(link, &self.spared)? {
                 flush(link, handle)?;
@@ -96,18 +132,9 @@ impl Claims {
     /// A session has no Name. It is ours if our object is still loaded, so that the TPM has been
     /// neither restarted nor swept, and it alone has the right place and our policy or none yet.
     fn find_session(&self, link: &mut Link) -> Result<Option<u32>> {
-        let (Some(session), Some(object)) = (&self.session, self.objects.last()) else {
-            return Ok(None);
-        };
-        if object.find(link, &self.spared)?.is_none() {
-            return Ok(None);
-        }
+        let Some(session) = &self.session else { return Ok(None) };
         let mut matching = Vec::new();
-        for handle in link.handles(LOADED_SESSIONS)? {
-            let is_policy_session = handle >> 24 == 0x03;
-            if !is_policy_session || !session.place.admits(handle) {
-                continue;
-            }
+        for handle in self.sessions_at(link, &session.place, TpmHt::PolicySession)? {
             let reply = link.send(&TpmPolicyGetDigestCommand { handles: [handle.into()] })?;
             let digest = reply.fields().sized()?;
             if session.stages.contains(&hex::encode(digest)) || digest.iter().all(|byte| *byte == 0)
@@ -116,6 +143,24 @@ impl Claims {
             }
         }
         Ok(matching.pop().filter(|_| matching.is_empty()))
+    }
+
+    /// As `find_session`, for a session that has no policy to ask for.
+    fn find_hmac_session(&self, link: &mut Link) -> Result<Option<u32>> {
+        let Some(place) = &self.hmac_session else { return Ok(None) };
+        let mut matching = self.sessions_at(link, place, TpmHt::HmacSession)?;
+        Ok(matching.pop().filter(|_| matching.is_empty()))
+    }
+
+    /// The loaded sessions of one type that `place` admits. None, if our object is gone.
+    fn sessions_at(&self, link: &mut Link, place: &Place, kind: TpmHt) -> Result<Vec<u32>> {
+        let Some(object) = self.objects.last() else { return Ok(Vec::new()) };
+        if object.find(link, &self.spared)?.is_none() {
+            return Ok(Vec::new());
+        }
+        let mut handles = link.handles(LOADED_SESSIONS)?;
+        handles.retain(|handle| handle >> 24 == u32::from(kind.value()) && place.admits(*handle));
+        Ok(handles)
     }
 }
 
@@ -163,6 +208,6 @@ impl Proof {
     }
 }
 
-fn flush(link: &mut Link, handle: u32) -> Result<()> {
-    link.send(&TpmFlushContextCommand { handles: [], flush_handle: handle.into() }).map(drop)
+pub(crate) fn flush(link: &mut Link, handle: u32) -> Result<Duration> {
+    Ok(link.send(&TpmFlushContextCommand { handles: [], flush_handle: handle.into() })?.elapsed)
 }

@@ -56,12 +56,12 @@ impl Tpm {
         self.hold_only(None)
     }
 
-    /// Flushes our session, and every object of ours but this one.
+    /// Flushes our sessions, and every object of ours but this one.
     pub(crate) fn hold_only(&mut self, handle: Option<u32>) -> Result<()> {
         for object in &mut self.claims.objects {
             object.in_use &= handle.is_some_and(|handle| object.place == Place::At(handle));
         }
-        if self.claims.session.is_none() && self.claims.objects.iter().all(|object| object.in_use) {
+        if !self.claims.has_session() && self.claims.objects.iter().all(|object| object.in_use) {
             return Ok(());
         }
         self.claims.flush_unused(&mut self.link)?;

@@ -11,7 +11,7 @@ use tpm2_protocol::data::{TpmCc, TpmSt};
 
 use crate::error::{Error, ResponseCode, Result};
 
-const HEADER_BYTES: usize = 10;
+pub(crate) const HEADER_BYTES: usize = 10;
 
 /// A successful reply.
 #[derive(Debug)]
@@ -20,6 +20,7 @@ pub(crate) struct Reply {
     /// Zero, except from the commands that load something.
     pub handle: u32,
     parameters: Vec<u8>,
+    sessions: Vec<u8>,
 }
 
 impl Reply {
@@ -42,11 +43,17 @@ impl Reply {
         let loads = matches!(command, TpmCc::CreatePrimary | TpmCc::Load | TpmCc::StartAuthSession);
         let handle = if loads { fields.u32()? } else { 0 };
         let length = if has_sessions { fields.u32()? as usize } else { fields.0.len() };
-        Ok(Self { elapsed, handle, parameters: fields.take(length)?.to_vec() })
+        let parameters = fields.take(length)?.to_vec();
+        Ok(Self { elapsed, handle, parameters, sessions: fields.0.to_vec() })
     }
 
     pub fn fields(&self) -> Fields<'_> {
         Fields(&self.parameters)
+    }
+
+    /// A nonce, attributes and an HMAC for each session of the command.
+    pub fn sessions(&self) -> Fields<'_> {
+        Fields(&self.sessions)
     }
 }
 

@@ -121,7 +121,7 @@ fn fixed() -> TpmaObject {
     TpmaObject::FIXED_TPM | TpmaObject::FIXED_PARENT
 }
 
-fn aes_128_cfb() -> TpmtSymDef {
+pub(crate) fn aes_128_cfb() -> TpmtSymDef {
     TpmtSymDef {
         algorithm: TpmAlgId::Aes,
         key_bits: TpmuSymKeyBits::Aes(128.into()),

@@ -22,7 +22,8 @@ when standard input closes. It prints JSON lines:
   {faults: 0}                                  for each line `clear`, which removes all faults
 
 COMMAND is *, a name such as Sign, or a name and key type such as Sign/rsa or Sign/ecc.
-FAULT is retry, a response code such as 0x101, hang, truncate, corrupt@OFFSET or tpm12.";
+FAULT is retry, a response code such as 0x101, hang, truncate, corrupt@OFFSET,
+freeze@MILLISECONDS or tpm12.";
 
 #[derive(Default)]
 struct Options {

@@ -10,7 +10,7 @@ use trustbench_tpm_testkit::{Client, Command, Fault, Injection, Proxy, Selector}
 
 use crate::rig::{Rig, config, run, warning_codes};
 
-/// Uses everything that can be left behind: the PCR, each kind of object and a session.
+/// Uses everything that can be left behind: the PCR, each kind of object and of session.
 fn use_everything(config: &Config) {
     run(TpmSuite::new(config.clone()), Profile::Quick, &["tpm.pcr-extend"]);
     let mut tpm = Tpm::open(config).unwrap();
@@ -18,6 +18,7 @@ fn use_everything(config: &Config) {
     tpm.quote(&key, b"nonce").unwrap();
     let sealed = tpm.seal_to_pcr(b"disk key").unwrap();
     tpm.unlock(&sealed).unwrap();
+    tpm.unlock_like_systemd(&sealed).unwrap();
 }
 
 #[test]

@@ -145,6 +145,7 @@ fn other_softwares_handles_survive_and_one_slot_is_enough_for_them() {
     let mut tpm = rig.open();
     let sealed = tpm.seal_to_pcr(b"disk key").unwrap();
     tpm.unlock(&sealed).unwrap();
+    tpm.unlock_like_systemd(&sealed).unwrap();
     drop(tpm);
     assert_eq!(other.loaded_handles(), theirs);
 }
