@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from trustbench.rankings.intervals import Estimate, ratio_interval
+from trustbench.method.intervals import Estimate, ratio_interval
 
 SEED = 1
 TRIALS = 20_000

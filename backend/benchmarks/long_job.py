@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from trustbench.cli_database import session_for
 from trustbench.dumps.storage import make_dump
-from trustbench.rankings.rollups import rebuild
+from trustbench.rankings.rollup import rebuild
 
 
 class Cost(NamedTuple):

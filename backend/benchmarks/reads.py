@@ -13,8 +13,8 @@ from sqlalchemy.orm import Session
 from trustbench.accounts import logins
 from trustbench.accounts.models import Team, User
 from trustbench.embedded.processes import LOOPBACK
-from trustbench.rankings.models import PlatformCount
-from trustbench.rankings.tally import LATEST
+from trustbench.method.vocabulary import LATEST
+from trustbench.rankings.store.models import PlatformCount
 from trustbench.runs.models import PlatformRow, Run
 
 WARM_UP = 10

@@ -91,7 +91,7 @@ def reclassify(data_dir: Path | None) -> None:
     """Classify every stored run again, and rebuild all rankings."""
     import sqlalchemy as sa
 
-    from trustbench.rankings.rollups import rebuild
+    from trustbench.rankings.rollup import rebuild
     from trustbench.runs import reclassify
     from trustbench.runs.models import Run
 

@@ -62,7 +62,7 @@ def references() -> None:
 @data_option
 def load(data_dir: Path | None) -> None:
     """Store the built-in references, or bring them up to date."""
-    from trustbench.rankings.rollups import drain_pending
+    from trustbench.rankings.rollup import drain_pending
     from trustbench.references.store import load_shipped
 
     table = shipped_references()

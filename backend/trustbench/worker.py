@@ -14,7 +14,7 @@ from trustbench.fleets.analysis import analyse_fleets
 from trustbench.limits.models import purge_counters
 from trustbench.operations.heartbeats import purge_heartbeats
 from trustbench.operations.jobs import Job, celery_for
-from trustbench.rankings.rollups import keep_up
+from trustbench.rankings.rollup import keep_up
 from trustbench.settings import Settings
 from trustbench.trust.checks import check_due
 

@@ -23,7 +23,7 @@ from trustbench.database import create_engine
 from trustbench.embedded.postgres import running_postgres
 from trustbench.migrate import migrate
 from trustbench.operations.backups import back_up
-from trustbench.rankings.rollups import rebuild
+from trustbench.rankings.rollup import rebuild
 from trustbench.settings import Settings
 
 WARNING = "A TEST KEY. It is published, so never use it as a real host's.\n"

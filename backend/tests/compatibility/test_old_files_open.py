@@ -15,8 +15,8 @@ from tests.support.chips import QUOTE
 from tests.support.parts import empty_database, trustbench
 from tests.support.programs import AGENT
 from trustbench.app import create_app
-from trustbench.rankings.models import StandingRow
-from trustbench.rankings.rollups import drain_pending
+from trustbench.rankings.rollup import drain_pending
+from trustbench.rankings.store.models import StandingRow
 from trustbench.runs.models import Summary
 from trustbench.settings import Settings
 from trustbench.trust.checks import check_next

@@ -19,7 +19,7 @@ from tests.support.accounts import make_token
 from tests.support.fleets import Fleet
 from tests.support.programs import AGENT, tpm_proxy
 from trustbench.app import create_app
-from trustbench.rankings.rollups import drain_pending
+from trustbench.rankings.rollup import drain_pending
 from trustbench.runs.models import Run
 from trustbench.settings import Settings
 from trustbench.trust.checks import check_due

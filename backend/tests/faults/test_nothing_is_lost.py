@@ -19,8 +19,14 @@ from tests.support.parts import answers, eventually
 from tests.support.runs import AMD_TPM, measurement, signed_run
 from trustbench.operations.jobs import QUEUE
 from trustbench.operations.models import Heartbeat, Part
-from trustbench.rankings.models import DeviceCount, PlatformCount, Slate, SlateKind, StandingRow
-from trustbench.rankings.rollups import rebuild
+from trustbench.rankings.rollup import rebuild
+from trustbench.rankings.store.models import (
+    DeviceCount,
+    PlatformCount,
+    Slate,
+    SlateKind,
+    StandingRow,
+)
 from trustbench.runs.models import Document, Pending, Run, Summary
 
 RUNS = 2000

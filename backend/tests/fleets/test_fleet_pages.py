@@ -10,7 +10,7 @@ from tests.support.accounts import make_token, with_token
 from tests.support.fleets import QUOTE, SIGN
 from tests.support.runs import measurement, submit
 from trustbench.fleets.models import FleetHost
-from trustbench.rankings.rollups import drain_pending
+from trustbench.rankings.rollup import drain_pending
 
 ROCA = {
     "manufacturer": "IFX",

@@ -5,7 +5,7 @@ from tests.support.fleets import QUOTE, Fleet
 from tests.support.runs import signed_run, submit
 from trustbench.fleets.analysis import analyse_fleets
 from trustbench.fleets.models import EnrolmentToken
-from trustbench.rankings.rollups import drain_pending
+from trustbench.rankings.rollup import drain_pending
 from trustbench.runs.models import Run
 
 MACHINE_A, MACHINE_B = "a" * 32, "b" * 32

@@ -20,7 +20,7 @@ from trustbench.accounts import logins
 from trustbench.app import create_app
 from trustbench.dumps.storage import make_dump
 from trustbench.migrate import all_tables
-from trustbench.rankings.rollups import rebuild
+from trustbench.rankings.rollup import rebuild
 
 EXAMPLES = 20
 

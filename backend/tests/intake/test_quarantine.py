@@ -10,7 +10,7 @@ from tests.support.programs import AGENT, tpm_proxy
 from tests.support.runs import AMD_TPM, measurement, payload, signed_run
 from tests.support.site import TPMS, dumped_runs
 from trustbench.intake import plausibility
-from trustbench.rankings.baselines import Span
+from trustbench.rankings.store.spans import Span
 from trustbench.runs.models import Document, PlatformRow, Run
 from trustbench.runs.payload import parse
 from trustbench.runs.reading import read_document, summarise

@@ -9,7 +9,7 @@ from tests.rankings.test_rollups import clear, rollups
 from tests.support.runs import measurement
 from tests.support.site import dumped_runs
 from trustbench.catalog import Subject
-from trustbench.rankings.rollups import rebuild
+from trustbench.rankings.rollup import rebuild
 from trustbench.runs import decisions
 from trustbench.runs.models import Run
 from trustbench.runs.vocabulary import Cap, RunStatus, Tier

@@ -2,8 +2,8 @@ import pytest
 import sqlalchemy as sa
 
 from tests.support.runs import measurement, submit
-from trustbench.rankings.models import StandingRow
-from trustbench.rankings.rollups import drain_pending, rebuild
+from trustbench.rankings.rollup import drain_pending, rebuild
+from trustbench.rankings.store.models import StandingRow
 from trustbench.runs.models import Run
 
 

@@ -1,6 +1,6 @@
 """Follows "Reproducing a board" in docs/ranking.md, step by step, with the standard library alone.
 
-Nothing here may use trustbench.rankings: the point is that the document is enough.
+Nothing here may use trustbench.method or trustbench.rankings: the document must be enough.
 """
 
 import base64

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from sqlalchemy.orm import Session
 
 from tests.support.runs import measurement
+from trustbench.method.score import BASELINE_MS
 from trustbench.migrate import all_tables
-from trustbench.rankings.models import PlatformCount, Slate, SlateKind, StandingRow
-from trustbench.rankings.rollups import drain_pending, rebuild
-from trustbench.rankings.score import BASELINE_MS
+from trustbench.rankings.rollup import drain_pending, rebuild
+from trustbench.rankings.store.models import PlatformCount, Slate, SlateKind, StandingRow
 from trustbench.runs.models import Host, Pending, Run, Summary
 from trustbench.runs.storage import mark_pending
 from trustbench.runs.vocabulary import RunStatus, Tier

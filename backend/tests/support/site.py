@@ -15,7 +15,7 @@ from tests.support.runs import AMD_TPM, measurement, submit
 from trustbench.app import create_app
 from trustbench.dumps.storage import make_dump
 from trustbench.limits.models import RateCounter
-from trustbench.rankings.rollups import drain_pending
+from trustbench.rankings.rollup import drain_pending
 from trustbench.references.shipped import shipped_references
 from trustbench.references.store import load_shipped
 from trustbench.runs.models import Device, Run

@@ -2,7 +2,7 @@ import pytest
 from sqlalchemy.orm import Session
 
 from tests.support.authorities import authority, trust
-from trustbench.rankings.rollups import drain_pending
+from trustbench.rankings.rollup import drain_pending
 from trustbench.settings import Settings
 from trustbench.trust.checks import check_next
 

@@ -9,7 +9,8 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session, joinedload, undefer
 
 from trustbench.catalog import Series, Subject
-from trustbench.rankings.caps import allowance, cap_of_run, exceeds
+from trustbench.method.caps import allowance
+from trustbench.rankings.store.caps import cap_of_run, exceeds
 from trustbench.runs import views
 from trustbench.runs.envelope import Envelope, wrap
 from trustbench.runs.facts import RunFacts

@@ -22,11 +22,11 @@ from trustbench.fleets.schemas import (
 from trustbench.fleets.standing import Typical
 from trustbench.fleets.vocabulary import UNSETTLED, HostState
 from trustbench.fleets.wording import series_fields
+from trustbench.method.pool import Pool
+from trustbench.method.vocabulary import LATEST, Cell
 from trustbench.platforms.advisories import listed_advisories
-from trustbench.rankings.models import StandingRow
-from trustbench.rankings.pools import Pool
-from trustbench.rankings.store import read_standings
-from trustbench.rankings.tally import LATEST
+from trustbench.rankings.store.models import StandingRow
+from trustbench.rankings.store.standings import read_standings
 from trustbench.runs.schemas import PlatformOut
 from trustbench.runs.vocabulary import Visibility
 
@@ -127,12 +127,12 @@ def _against_public(
         StandingRow.firmware == LATEST,
         StandingRow.view == "all",
     )
-    medians = {standing.setting[:3]: standing.value for standing in standings}
+    medians = {standing.setting.cell: standing.value for standing in standings}
     rows = []
     for own in sorted(typical, key=lambda each: (-each.hosts, each.platform)):
         series = Series.from_key(own.series)
         pool = Pool.of(series.subject, own.profile, own.transport, own.passthrough)
-        public = medians.get((own.series, pool.key, own.platform))
+        public = medians.get(Cell(own.series, pool.key, own.platform))
         row = PublicComparison(
             **series_fields(series),
             platform=platforms[own.platform],

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 
 from trustbench.catalog import Series, Subject
+from trustbench.method.figure import latency_ms
 from trustbench.platforms import claimed_hardware
-from trustbench.rankings.baselines import Span
+from trustbench.rankings.store.spans import Span
 from trustbench.runs.facts import RunFacts
 from trustbench.runs.payload import Measurement, Payload
 from trustbench.runs.reading import Reading
@@ -110,5 +111,4 @@ def _comparable(
 ) -> Iterator[tuple[Series, float, Span]]:
     for series, statistics in reading.statistics.items():
         if span := baseline.get(series.key):
-            percentile = 5 if series.metric.statistic == "p5" else 50
-            yield series, statistics.percentile_ms(percentile), span
+            yield series, latency_ms(series, statistics), span

@@ -14,7 +14,7 @@ from trustbench.intake import plausibility, rates
 from trustbench.intake.models import Tombstone
 from trustbench.limits.limiter import Limiter
 from trustbench.problems import Problem
-from trustbench.rankings.baselines import LAST_ROLLUP, family_spans
+from trustbench.rankings.store.spans import LAST_ROLLUP, family_spans
 from trustbench.runs import decisions, queries, storage
 from trustbench.runs.envelope import Verified, verify
 from trustbench.runs.fields import printable

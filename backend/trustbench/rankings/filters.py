@@ -5,15 +5,13 @@ from dataclasses import replace
 from pydantic import BaseModel
 
 from trustbench.catalog import Subject
+from trustbench.method.pool import Pool
+from trustbench.method.vocabulary import Profile, Tier, Transport, View
 from trustbench.platforms import PlatformClass
-from trustbench.rankings.models import SlateKind
-from trustbench.rankings.pools import Pool
 from trustbench.rankings.schemas import Group
-from trustbench.rankings.store import Condition
-from trustbench.rankings.tally import View
+from trustbench.rankings.store.models import Condition, SlateKind
 from trustbench.references.models import CitedFigureRow
 from trustbench.runs.schemas import PlatformOut
-from trustbench.runs.vocabulary import Profile, Tier, Transport
 
 
 class Filters(BaseModel, frozen=True):

@@ -5,13 +5,13 @@ from typing import Annotated, Any, Literal
 from fastapi import Depends, Query, Request
 
 from trustbench.catalog import Series, metrics
+from trustbench.method import score
+from trustbench.method.scale import Scale
+from trustbench.method.vocabulary import Measure, Profile, Tier, Transport
 from trustbench.platforms import PlatformClass
 from trustbench.problems import Problem
-from trustbench.rankings import score
 from trustbench.rankings.filters import Filters
-from trustbench.rankings.scales import Scale
-from trustbench.rankings.schemas import Group, Measure
-from trustbench.runs.vocabulary import Profile, Tier, Transport
+from trustbench.rankings.schemas import Group
 
 Text = Annotated[str | None, Query(max_length=200)]
 ClassQuery = Annotated[PlatformClass | None, Query(alias="class")]

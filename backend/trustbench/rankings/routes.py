@@ -5,14 +5,17 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Response
 
 from trustbench.catalog import Subject
-from trustbench.rankings import badges, directory, exports, schemas
-from trustbench.rankings.boards import build_board
-from trustbench.rankings.comparisons import MAX_SUBJECTS, compare
-from trustbench.rankings.curves import concurrency_curves
-from trustbench.rankings.overview import build_overview
-from trustbench.rankings.peers import stand_among_peers
-from trustbench.rankings.platform_page import describe_platform
-from trustbench.rankings.presets import presets
+from trustbench.method.scale import HEADLINE_SERIES, Scale
+from trustbench.method.vocabulary import Measure, View
+from trustbench.rankings import exports, schemas
+from trustbench.rankings.pages import badge, directory
+from trustbench.rankings.pages.board import build_board, leaders
+from trustbench.rankings.pages.capacity import concurrency_curves
+from trustbench.rankings.pages.compare.comparison import compare
+from trustbench.rankings.pages.compare.presets import presets
+from trustbench.rankings.pages.overview import build_overview
+from trustbench.rankings.pages.platform import describe_platform
+from trustbench.rankings.pages.run import stand_among_peers
 from trustbench.rankings.queries import (
     SERIES_PARAMETERS,
     ClassQuery,
@@ -22,7 +25,6 @@ from trustbench.rankings.queries import (
     SeriesDep,
     Text,
 )
-from trustbench.rankings.tally import View
 from trustbench.web.dependencies import SessionDep
 
 router = APIRouter(tags=["rankings"])
@@ -43,7 +45,7 @@ def _download(name: str) -> dict[str, str]:
 @router.get("/overview")
 def get_overview(session: SessionDep) -> schemas.Overview:
     """How much there is, and who leads the score and each suite."""
-    return build_overview(session)
+    return build_overview(session, [leaders(session, Scale.of(key)) for key in HEADLINE_SERIES])
 
 
 @router.get("/leaderboards/{metric}", openapi_extra=SERIES_PARAMETERS)
@@ -92,7 +94,7 @@ def list_platforms(
 
 @router.get("/platforms/{platform_id}")
 def get_platform(
-    session: SessionDep, platform_id: str, measure: schemas.Measure | None = None
+    session: SessionDep, platform_id: str, measure: Measure | None = None
 ) -> schemas.PlatformDetail:
     return describe_platform(session, platform_id, measure)
 
@@ -103,16 +105,16 @@ def get_platform(
     openapi_extra=SERIES_PARAMETERS,
 )
 def get_platform_badge(session: SessionDep, platform_id: str, scale: OptionalScaleDep) -> Response:
-    return SvgResponse(badges.platform_badge(session, platform_id, scale))
+    return SvgResponse(badge.platform_badge(session, platform_id, scale))
 
 
 @router.get("/compare", openapi_extra=SERIES_PARAMETERS)
 def get_comparison(
     session: SessionDep,
-    subject: Annotated[list[str], Query(min_length=1, max_length=MAX_SUBJECTS)],
+    subject: Annotated[list[str], Query(min_length=1, max_length=schemas.MAX_SUBJECTS)],
     only: OptionalScaleDep,
     baseline: Text = None,
-    measure: schemas.Measure | None = None,
+    measure: Measure | None = None,
     tier: View | None = None,
 ) -> schemas.Comparison:
     """A subject is `platform:ID`, `platform:ID@FIRMWARE`, `run:ID`, `cited:ID@SOURCE` or
@@ -144,7 +146,7 @@ def get_run_standing(session: SessionDep, run_id: str) -> schemas.RunStanding:
 
 @router.get("/runs/{run_id}/badge.svg", response_class=SvgResponse, openapi_extra=SERIES_PARAMETERS)
 def get_run_badge(session: SessionDep, run_id: str, scale: OptionalScaleDep) -> Response:
-    return SvgResponse(badges.run_badge(session, run_id, scale))
+    return SvgResponse(badge.run_badge(session, run_id, scale))
 
 
 @router.get("/capacity/{metric}", openapi_extra=SERIES_PARAMETERS)

@@ -4,17 +4,16 @@ from typing import Literal
 
 from pydantic import Field
 
+from trustbench.method.judgement import Significance, Verdict
+from trustbench.method.vocabulary import Better, Measure, Params, Tier, Transport, View
 from trustbench.platforms import PlatformClass
-from trustbench.rankings.tally import View
 from trustbench.runs.facts import TpmCapabilities
 from trustbench.runs.schemas import AdvisoryOut, PlatformOut
-from trustbench.runs.vocabulary import Tier, Transport
 from trustbench.web.schema import Schema
 
-Params = dict[str, int | str]
-Measure = Literal["latency", "throughput"]
 Group = Literal["platform", "firmware"]
-Better = Literal["lower", "higher"]
+
+MAX_SUBJECTS = 6
 
 
 class PoolInfo(Schema):
@@ -221,7 +220,7 @@ class Ratio(Schema):
     low: float | None
     high: float | None
     speedup: float = Field(description="Above 1 where this subject is the faster.")
-    significance: Literal["significant", "insignificant", "unknown"]
+    significance: Significance
     reason: str | None = Field(description="Why it is not significant.")
 
 
@@ -274,7 +273,7 @@ class SeriesStanding(SeriesInfo):
     spread: Spread | None
     faster_than: float | None = Field(description="Share of peers beaten; an equal counts half.")
     speedup: float | None = Field(description="Above 1 where the run beats its peers' median.")
-    verdict: Literal["typical", "faster", "slower", "unknown"]
+    verdict: Verdict
     platforms: int = Field(description="Other platforms in this pool.")
     platforms_faster: int
     newer_firmware: NewerFirmware | None = Field(description="The newest that has results.")

@@ -26,6 +26,14 @@ class Statistics:
     """The 0th, 5th, ... 100th percentiles."""
     throughput: float
 
+    @property
+    def p5_ms(self) -> float:
+        return self.percentile_ms(5)
+
+    @property
+    def median_ms(self) -> float:
+        return self.percentile_ms(50)
+
     def percentile_ms(self, percent: int) -> float:
         """For a multiple of five."""
         return self.quantiles_ms[percent // 5]

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from trustbench.catalog import Series, Subject, Suite
+from trustbench.method.figure import ops_per_s, ranked_ms
 from trustbench.platforms import advisories_for
 from trustbench.runs.facts import RunFacts, Totals
 from trustbench.runs.models import Run, Summary
@@ -93,8 +94,6 @@ def _measurement(
     summary, totals = measured[series], facts.totals.get(series.key, Totals())
     size = totals.app_bytes or (series.bytes_per_operation or 0) * summary.n
     mib = size / MIB
-    # A sample of an upload is a round of several, which only the byte count tells.
-    operations = size / series.bytes_per_operation if series.bytes_per_operation else summary.n
     multiple = facts.paired_multiples.get(series.key) or _baseline_multiple(series, measured)
     return RunMeasurement(
         **_names(series),
@@ -109,7 +108,7 @@ def _measurement(
         quantiles_ms=short_decimals(summary.quantiles_ms),
         failures=totals.failures,
         retries=totals.retries,
-        ops_per_s=summary.throughput * operations / summary.n,
+        ops_per_s=ops_per_s(series, summary, totals.app_bytes),
         mib_per_s=mib / summary.n * summary.throughput if size else None,
         cpu_ms_per_mib=totals.cpu_ns / NS_PER_MS / mib if size and totals.cpu_ns else None,
         wire_ratio=totals.wire_bytes / size if size and totals.wire_bytes else None,
@@ -121,12 +120,7 @@ def _measurement(
 def _baseline_multiple(series: Series, measured: Mapping[Series, SeriesSummary]) -> float | None:
     if series.baseline is None or series.baseline not in measured:
         return None
-    own, baseline = measured[series], measured[series.baseline]
-    if series.metric.unit == "ops/s":
-        return baseline.throughput / own.throughput
-    if series.metric.statistic == "p5":
-        return own.p5_ms / baseline.p5_ms
-    return own.median_ms / baseline.median_ms
+    return ranked_ms(series, measured[series]) / ranked_ms(series, measured[series.baseline])
 
 
 def _tiers(run: Run, measured: Iterable[Series]) -> dict[Suite, Tier]:

@@ -2,6 +2,19 @@
 
 from enum import StrEnum
 
+from trustbench.method.vocabulary import Cap, Profile, Tier, Transport
+
+__all__ = [
+    "Cap",
+    "MeasurementStatus",
+    "Profile",
+    "RunStatus",
+    "Source",
+    "Tier",
+    "Transport",
+    "Visibility",
+]
+
 
 class Source(StrEnum):
     AGENT = "agent"
@@ -17,36 +30,6 @@ class RunStatus(StrEnum):
     ACCEPTED = "accepted"
     QUARANTINED = "quarantined"
     HIDDEN = "hidden"
-
-
-class Tier(StrEnum):
-    """How much of a run is proven."""
-
-    REFERENCE = "reference"
-    SIGNED = "signed"
-    BOUND = "bound"
-    VERIFIED = "verified"
-
-
-class Cap(StrEnum):
-    """Why votes may share an allowance."""
-
-    SENDER = "sender"
-    CLOUD_TPM = "cloud-tpm"
-    TDX_MACHINE = "tdx-machine"
-
-
-class Transport(StrEnum):
-    DEVICE = "device"
-    RESOURCE_MANAGER = "resource-manager"
-    TBS = "tbs"
-    SOCKET = "socket"
-
-
-class Profile(StrEnum):
-    QUICK = "quick"
-    STANDARD = "standard"
-    FULL = "full"
 
 
 class MeasurementStatus(StrEnum):

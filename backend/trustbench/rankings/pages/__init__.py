@@ -1,0 +1,1 @@
+"""What each page of the dashboard is answered with. None imports another."""

@@ -1,0 +1,139 @@
+"""Throughput and latency against concurrency, from which capacity is planned."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from sqlalchemy.orm import Session
+
+from trustbench.catalog import Series
+from trustbench.method.pool import Pool
+from trustbench.method.scale import cited_ops_per_s
+from trustbench.method.tally import Standing
+from trustbench.method.vocabulary import LATEST, Params
+from trustbench.rankings import shapes
+from trustbench.rankings.schemas import (
+    Curve,
+    CurvePoint,
+    Curves,
+)
+from trustbench.rankings.store.models import StandingRow
+from trustbench.rankings.store.platforms import (
+    cited_figures,
+    platforms_by_id,
+)
+from trustbench.rankings.store.standings import of_metric, read_standings
+from trustbench.rankings.store.typical import typical_latencies
+from trustbench.references.models import CitedFigureRow
+from trustbench.runs.schemas import PlatformOut
+
+
+def concurrency_curves(session: Session, series: Series, platform_id: str | None) -> Curves:
+    """A metric without a `concurrency` parameter has curves of one point."""
+    params = _other_params(series.key)
+
+    def on_curve(key: str, platform: str) -> bool:
+        return _other_params(key) == params and platform_id in (None, platform)
+
+    its_series = of_metric(StandingRow.series, series.name)
+    standings = [
+        standing
+        for standing in read_standings(session, its_series, StandingRow.firmware == LATEST)
+        if on_curve(standing.setting.series, standing.setting.platform_id)
+    ]
+    cited = [
+        row
+        for row in cited_figures(session, of_metric(CitedFigureRow.series, series.name))
+        if on_curve(row.series, row.platform_id)
+    ]
+    platforms = platforms_by_id(
+        session, [s.setting.platform_id for s in standings] + [row.platform_id for row in cited]
+    )
+    return Curves(
+        metric=series.name,
+        title=series.metric.title,
+        params=params,
+        curves=[*_measured(session, standings, platforms), *_cited(cited, platforms)],
+    )
+
+
+def _other_params(key: str) -> Params:
+    return {name: v for name, v in Series.from_key(key).params.items() if name != "concurrency"}
+
+
+def _concurrency(key: str) -> int:
+    return int(Series.from_key(key).params.get("concurrency", 1))
+
+
+def _measured(
+    session: Session, standings: list[Standing], platforms: Mapping[str, PlatformOut]
+) -> list[Curve]:
+    # A curve keeps to one view, or its shape would show a change of devices.
+    trusted = {(s.setting.pool, s.setting.platform_id) for s in standings if s.view == "trusted"}
+    chosen = sorted(
+        (
+            s
+            for s in standings
+            if s.view
+            == ("trusted" if (s.setting.pool, s.setting.platform_id) in trusted else "all")
+        ),
+        key=lambda s: (
+            Pool.from_key(s.setting.pool).preference,
+            s.setting.platform_id,
+            _concurrency(s.setting.series),
+        ),
+    )
+    curves: dict[str, Curve] = {}
+    for standing, typical in zip(chosen, typical_latencies(session, chosen), strict=True):
+        if typical is None or standing.throughput is None:
+            continue
+        pool, platform_id = standing.setting.pool, standing.setting.platform_id
+        key = f"{platform_id}/{pool}"
+        if key not in curves:
+            curves[key] = Curve(
+                key=key,
+                platform=platforms[platform_id],
+                kind="measured",
+                pool=shapes.pool_info(pool),
+                view=standing.view,
+                citation=None,
+                points=[],
+            )
+        curves[key].points.append(
+            CurvePoint(
+                concurrency=_concurrency(standing.setting.series),
+                devices=standing.value.size,
+                ops_per_s=standing.throughput.value,
+                **typical._asdict() | {"quantiles": shapes.quantiles(typical)},
+            )
+        )
+    return list(curves.values())
+
+
+def _cited(cited: list[CitedFigureRow], platforms: Mapping[str, PlatformOut]) -> Iterator[Curve]:
+    setups: dict[tuple[str, str, str], dict[int, CitedFigureRow]] = defaultdict(dict)
+    for row in cited:
+        setup = (shapes.cited_subject(row), row.label, row.firmware or "")
+        setups[setup].setdefault(_concurrency(row.series), row)
+    for _, rows in sorted(setups.items()):
+        first = rows[min(rows)]
+        yield Curve(
+            key=f"cited:{first.id}",
+            platform=platforms[first.platform_id],
+            kind="cited",
+            pool=None,
+            view=None,
+            citation=shapes.citation(first),
+            points=[
+                CurvePoint(
+                    concurrency=concurrency,
+                    devices=0,
+                    ops_per_s=cited_ops_per_s(row),
+                    mean_ms=row.mean_ms or concurrency * 1000 / cited_ops_per_s(row),
+                    p50_ms=row.median_ms,
+                    p95_ms=row.p95_ms,
+                    p99_ms=row.p99_ms,
+                    quantiles=shapes.cited_quantiles(row),
+                )
+                for concurrency, row in sorted(rows.items())
+            ],
+        )

@@ -1,0 +1,1 @@
+"""A few subjects side by side."""

@@ -1,0 +1,137 @@
+"""Sets a few subjects against a baseline, series by series."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy.orm import Session
+
+from trustbench.method.intervals import Estimate
+from trustbench.method.pool import Pool
+from trustbench.method.scale import Scale, series_order
+from trustbench.method.tally import Standing
+from trustbench.method.vocabulary import Measure, View
+from trustbench.problems import Problem
+from trustbench.rankings import shapes
+from trustbench.rankings.pages.compare.subjects import Results, resolve
+from trustbench.rankings.schemas import (
+    ComparedSeries,
+    ComparedValue,
+    Comparison,
+)
+from trustbench.rankings.store.typical import typical_latencies
+from trustbench.references.models import CitedFigureRow
+
+
+@dataclass
+class _Cell:
+    shown: ComparedValue
+    estimate: Estimate
+    method: str
+    """A pool or a source. Cells are alike where this is equal."""
+    standing: Standing | None = None
+
+
+def compare(
+    session: Session,
+    keys: Sequence[str],
+    baseline: str | None,
+    measure: Measure | None,
+    view: View | None,
+    only: str | None = None,
+) -> Comparison:
+    """Quantiles take longer to read than all the rest, so they come for `only` one series."""
+    keys = list(dict.fromkeys(keys))
+    baseline = baseline or keys[0]
+    if baseline not in keys:
+        detail = f"The baseline {baseline[:120]!r} is not one of the subjects."
+        raise Problem(422, "invalid-baseline", detail)
+    base = keys.index(baseline)
+    subjects = [resolve(session, key, view) for key in keys]
+
+    standings: dict[str, list[list[Standing]]] = defaultdict(lambda: [[] for _ in keys])
+    for index, results in enumerate(subjects):
+        for standing in results.standings:
+            standings[standing.setting.series][index].append(standing)
+    cited_series = {row.series for results in subjects for row in results.cited}
+
+    series, measured = [], []
+    known = {*standings, *cited_series}
+    for key in sorted(known & {only} if only else known, key=series_order):
+        scale = Scale.of(key, measure)
+        pool = _common_pool(standings[key], base)
+        cells = [
+            _measured(scale, results, own, pool) if own else _cited(scale, results.cited)
+            for results, own in zip(subjects, standings[key], strict=True)
+        ]
+        _set_against(scale, cells, cells[base])
+        values = [cell.shown if cell else None for cell in cells]
+        series.append(ComparedSeries(**scale.fields, values=values))
+        measured += [(cell.shown, cell.standing) for cell in cells if cell and cell.standing]
+
+    if only:
+        latencies = typical_latencies(session, [standing for _, standing in measured])
+        for (shown, _), typical in zip(measured, latencies, strict=True):
+            shown.quantiles = shapes.quantiles(typical) if typical else []
+    return Comparison(baseline=baseline, subjects=[s.subject for s in subjects], series=series)
+
+
+def _common_pool(standings: list[list[Standing]], base: int) -> str | None:
+    """Of the baseline's pools, the one that most subjects have."""
+    shared = Counter(standing.setting.pool for own in standings for standing in own)
+    choices = [standing.setting.pool for standing in standings[base]] or list(shared)
+    return min(choices, key=lambda p: (-shared[p], Pool.from_key(p).preference), default=None)
+
+
+def _measured(scale: Scale, results: Results, own: list[Standing], pool: str | None) -> _Cell:
+    standing = next((s for s in own if s.setting.pool == pool), own[0])
+    estimate = scale.estimate(standing)
+    shown = ComparedValue(
+        **shapes.figure_fields(estimate, results.devices.get(standing.setting)),
+        pool=shapes.pool_info(standing.setting.pool),
+        view=standing.view,
+        like=True,
+        label=None,
+        ratio=None,
+        quantiles=[],
+        citation=None,
+    )
+    polled = scale.polled(estimate, results.subject.class_)
+    return _Cell(shown, polled, standing.setting.pool, standing)
+
+
+def _cited(scale: Scale, cited: list[CitedFigureRow]) -> _Cell | None:
+    """Cited figures are never pooled: of several, the middle one is shown as it was published."""
+    found = sorted((row for row in cited if row.series == scale.key), key=scale.cited_value)
+    if not found:
+        return None
+    row = found[(len(found) - 1) // 2]
+    value = scale.cited_value(row)
+    shown = ComparedValue(
+        **shapes.cited_fields(value),
+        pool=None,
+        view=None,
+        like=True,
+        label=shapes.cited_label(row) + f", middle of {len(found)} figures" * (len(found) > 1),
+        ratio=None,
+        quantiles=shapes.cited_quantiles(row),
+        citation=shapes.citation(row),
+    )
+    return _Cell(shown, Estimate.of([value]), row.citation["id"])
+
+
+def _set_against(scale: Scale, cells: list[_Cell | None], base: _Cell | None) -> None:
+    present = [cell for cell in cells if cell]
+    mixed = len({cell.method for cell in present}) > 1
+    for cell in present:
+        if mixed and cell.shown.pool:
+            cell.shown.label = cell.shown.pool.label
+        if base is None or cell is base:
+            continue
+        cell.shown.like = cell.method == base.method
+        doubt = None
+        if not cell.shown.like:
+            doubt = "not measured in the same way"
+        elif cell.shown.citation:
+            doubt = "cited figures have no interval"
+        cell.shown.ratio = shapes.ratio(scale, cell.estimate, base.estimate, doubt)

@@ -1,0 +1,102 @@
+"""Ready-made comparisons, filled with whatever this instance has."""
+
+import re
+from collections import defaultdict
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from trustbench.method.intervals import MIN_DEVICES
+from trustbench.method.vocabulary import LATEST
+from trustbench.rankings import shapes
+from trustbench.rankings.schemas import (
+    MAX_SUBJECTS,
+    Preset,
+)
+from trustbench.rankings.store.models import StandingRow
+from trustbench.rankings.store.platforms import (
+    cited_figures,
+)
+from trustbench.references.models import CitedFigureRow
+from trustbench.runs.models import PlatformRow
+
+_FAMILIES = (
+    ("ryzen-psp", "Ryzen PSP generations", "AMD fTPM"),
+    ("intel-me", "Intel ME versions", "Intel PTT"),
+)
+_CLASSES = Preset(
+    id="classes",
+    title="Discrete against firmware against virtual",
+    description="The median platform of each class.",
+    subjects=["class:discrete", "class:firmware", "class:virtual"],
+    baseline="class:discrete",
+    measure=None,
+)
+
+
+def presets(session: Session) -> list[Preset]:
+    """Measured and published generations make separate presets, so each compares like with like."""
+    found = []
+    for id_, title, family in _FAMILIES:
+        known = session.execute(
+            sa.select(PlatformRow.id, PlatformRow.generation).where(
+                PlatformRow.family == family, PlatformRow.generation.is_not(None)
+            )
+        )
+        oldest_first = [id_ for id_, _ in sorted(known, key=lambda row: (_numbers(row[1]), row[0]))]
+        measured = _measured(session, id_, title, oldest_first)
+        if measured:
+            found.append(measured)
+            id_, title = f"{id_}-published", f"{title}, as published"
+        if published := _published(session, id_, title, oldest_first):
+            found.append(published)
+    return [*found, _CLASSES]
+
+
+def _numbers(generation: str | None) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", generation or "")]
+
+
+def _measured(session: Session, id_: str, title: str, oldest_first: list[str]) -> Preset | None:
+    most = sa.func.max(StandingRow.devices)
+    rows = session.execute(
+        sa.select(StandingRow.platform_id, most)
+        .where(StandingRow.platform_id.in_(oldest_first), StandingRow.firmware == LATEST)
+        .group_by(StandingRow.platform_id)
+    )
+    devices = dict(rows.all())
+    newest_first = [platform for platform in reversed(oldest_first) if platform in devices]
+    best_known = sorted(newest_first, key=lambda platform: -devices[platform])[:MAX_SUBJECTS]
+    chosen = [platform for platform in oldest_first if platform in best_known]
+    if len(chosen) < 2:
+        return None
+    # Without an interval on the baseline, no ratio would have one.
+    baseline = next(
+        (platform for platform in chosen if devices[platform] >= MIN_DEVICES), chosen[0]
+    )
+    return Preset(
+        id=id_,
+        title=title,
+        description="The generations with the most measured devices.",
+        subjects=[shapes.platform_subject(platform) for platform in chosen],
+        baseline=shapes.platform_subject(baseline),
+        measure=None,
+    )
+
+
+def _published(session: Session, id_: str, title: str, oldest_first: list[str]) -> Preset | None:
+    by_source: dict[str, dict[str, CitedFigureRow]] = defaultdict(dict)
+    for row in cited_figures(session, CitedFigureRow.platform_id.in_(oldest_first)):
+        by_source[row.citation["id"]][row.platform_id] = row
+    widest = max(by_source.values(), key=len, default={})
+    rows = [widest[platform] for platform in oldest_first if platform in widest][-MAX_SUBJECTS:]
+    if len(rows) < 2:
+        return None
+    return Preset(
+        id=id_,
+        title=title,
+        description=f"Figures published by {rows[0].citation['authors']}.",
+        subjects=[shapes.cited_subject(row) for row in rows],
+        baseline=shapes.cited_subject(rows[0]),
+        measure="latency" if rows[0].unit == "ms" else "throughput",
+    )

@@ -1,0 +1,170 @@
+"""Keeps the rollups true to the runs.
+
+No figure follows from its old value: a changed device's votes are cast afresh from its runs,
+and the standings that it was or is in are tallied afresh from their votes.
+"""
+
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from trustbench.database import Lock, hold_lock, try_lock
+from trustbench.method.score import score_votes
+from trustbench.method.tally import tally
+from trustbench.method.vocabulary import LATEST, Cell
+from trustbench.method.votes import Figures, Vote, cast
+from trustbench.rankings.store import figures
+from trustbench.rankings.store import votes as stored_votes
+from trustbench.rankings.store.models import (
+    EVERY_PLATFORM,
+    DeviceCount,
+    PlatformCount,
+    Slate,
+    SlateKind,
+    StandingRow,
+)
+from trustbench.rankings.store.standings import replace_standings
+from trustbench.runs.models import Device, Pending, Run, eligible
+
+PENDING_BATCH = 500
+_LONGEST_TURN_SECONDS = 2
+# What is held in memory at a time.
+_DEVICES_AT_ONCE = 50
+# A parallel plan scans all runs to find a few devices' own, and the default memory sorts on disk.
+_PLANNING = sa.text("""
+    SELECT set_config('max_parallel_workers_per_gather', '0', true),
+        set_config('jit', 'off', true), set_config('work_mem', '32MB', true)
+""")
+
+_log = logging.getLogger(__name__)
+
+
+def keep_up(engine: sa.Engine) -> None:
+    """Drains and commits until nothing is pending.
+
+    A tally costs as much for one new run as for hundreds. So while it is keeping up, a worker
+    rests for as long as it has worked, and leaves the processor to ingest.
+    """
+    while True:
+        start = time.monotonic()
+        with Session(engine) as session, session.begin():
+            drained = drain_pending(session)
+        if not drained:
+            return
+        worked = time.monotonic() - start
+        if drained < PENDING_BATCH:
+            time.sleep(max(0, min(worked, _LONGEST_TURN_SECONDS - worked)))
+
+
+def drain_pending(session: Session, limit: int = PENDING_BATCH) -> int:
+    """Rolls up one batch and returns its size: 0 if there is none, or another worker is at it.
+
+    The batch is deleted before its runs are read. So a change is either seen here, or its pending
+    row outlives this transaction, which the caller commits.
+    """
+    if not try_lock(session, Lock.ROLLUPS):
+        return 0
+    batch = sa.select(Pending.id).order_by(Pending.id).limit(limit)
+    drained = session.scalars(
+        sa.delete(Pending).where(Pending.id.in_(batch)).returning(Pending.device_id)
+    ).all()
+    if drained:
+        _roll_up(session, sorted(set(drained)))
+    return len(drained)
+
+
+def rebuild(session: Session) -> int:
+    """Makes every rollup again, and returns the number of devices. Readers see the old ones until
+    the commit."""
+    hold_lock(session, Lock.ROLLUPS)
+    for table in (Slate, StandingRow, DeviceCount):
+        session.execute(sa.delete(table))
+    device_ids = session.scalars(sa.select(Device.id).order_by(Device.id)).all()
+    _roll_up(session, device_ids)
+    return len(device_ids)
+
+
+def _roll_up(session: Session, device_ids: Sequence[int]) -> None:
+    session.execute(_PLANNING)
+    changed: set[Cell] = set()
+    for start in range(0, len(device_ids), _DEVICES_AT_ONCE):
+        some = device_ids[start : start + _DEVICES_AT_ONCE]
+        changed |= _cast_votes(session, some)
+        _count_runs(session, some)
+    stored_votes.forget_unused_kinds(session)
+    _tally_standings(session, changed)
+    _sum_counts(session)
+
+
+def _cast_votes(session: Session, device_ids: Sequence[int]) -> set[Cell]:
+    by_device = _readable_votes(session, device_ids)
+    changed = stored_votes.withdraw(session, device_ids)
+    stored_votes.write(session, by_device)
+    return changed | {vote.setting.cell for votes in by_device.values() for vote in votes}
+
+
+def _readable_votes(session: Session, device_ids: Sequence[int]) -> dict[int, list[Vote]]:
+    """A device whose runs raise an error abstains, or its batch would be tried for ever."""
+    try:
+        with session.begin_nested():
+            return _votes(session, device_ids)
+    except sa.exc.OperationalError:
+        raise  # The database's fault, not a run's.
+    except Exception:
+        if len(device_ids) > 1:
+            return {one: _readable_votes(session, [one]).get(one, []) for one in device_ids}
+        _log.exception("Device %d has no vote, because its runs cannot be read", device_ids[0])
+        return {}
+
+
+def _votes(session: Session, device_ids: Sequence[int]) -> dict[int, list[Vote]]:
+    by_device: dict[int, list[Figures]] = defaultdict(list)
+    for device_id, run in figures.of_devices(session, device_ids):
+        by_device[device_id].append(run)
+    measured = {device_id: cast(own) for device_id, own in by_device.items()}
+    return {device_id: votes + score_votes(votes) for device_id, votes in measured.items()}
+
+
+def _tally_standings(session: Session, cells: Iterable[Cell]) -> None:
+    series_of: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for cell in cells:
+        series_of[cell.pool, cell.platform_id].add(cell.series)
+    for (pool, platform_id), changed in series_of.items():
+        here = (SlateKind.platform_id == platform_id, SlateKind.pool == pool)
+        standings = tally(stored_votes.read_votes(session, changed, *here))
+        replace_standings(session, pool, platform_id, changed, standings)
+
+
+def _count_runs(session: Session, device_ids: Sequence[int]) -> None:
+    session.execute(sa.delete(DeviceCount).where(DeviceCount.device_id.in_(device_ids)))
+    any_firmware = sa.literal(LATEST)
+    places = sa.union_all(
+        *(
+            sa.select(
+                Run.device_id, platform.label("platform_id"), firmware.label("firmware")
+            ).where(Run.device_id.in_(device_ids), eligible())
+            for platform, firmware in (
+                (sa.literal(EVERY_PLATFORM), any_firmware),
+                (Run.cpu_platform_id, any_firmware),
+                (Run.tpm_platform_id, any_firmware),
+                (Run.tpm_platform_id, Run.firmware),
+            )
+        )
+    ).subquery()
+    counts = (
+        sa.select(places, sa.func.count())
+        .where(places.c.platform_id.is_not(None), places.c.firmware.is_not(None))
+        .group_by(*places.c)
+    )
+    session.execute(sa.insert(DeviceCount).from_select(DeviceCount.__table__.c.keys(), counts))
+
+
+def _sum_counts(session: Session) -> None:
+    place = (DeviceCount.platform_id, DeviceCount.firmware)
+    sums = sa.select(*place, sa.func.count(), sa.func.sum(DeviceCount.runs)).group_by(*place)
+    session.execute(sa.delete(PlatformCount))
+    session.execute(sa.insert(PlatformCount).from_select(PlatformCount.__table__.c.keys(), sums))

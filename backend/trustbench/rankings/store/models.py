@@ -1,0 +1,96 @@
+"""Rollups. Every row here can be made again from the runs."""
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy.orm import Mapped, mapped_column
+
+from trustbench.database import Base
+
+Condition = sa.ColumnElement[bool]
+
+ESTIMATE_PARTS = ("value", "low", "high", "min", "q1", "q3", "max")
+"""The order in which a standing's row holds an `Estimate`. A stored format."""
+
+
+class SlateKind(Base):
+    """What the slates of many devices have in common."""
+
+    __tablename__ = "slate_kinds"
+
+    id: Mapped[bytes] = mapped_column(primary_key=True)
+    """A digest of the other columns."""
+    pool: Mapped[str]
+    platform_id: Mapped[str] = mapped_column(index=True)
+    firmware: Mapped[str]
+    latest: Mapped[bool]
+    tier: Mapped[str]
+    trusted: Mapped[bool]
+    source: Mapped[str]
+    os: Mapped[str]
+    series: Mapped[list[str]] = mapped_column(ARRAY(sa.Text))
+
+
+class Slate(Base):
+    """Those of a device's votes that differ only in their series and figures.
+
+    The device is no foreign key: the votes of a deleted one say which standings to redo.
+    """
+
+    __tablename__ = "slates"
+
+    device_id: Mapped[int] = mapped_column(sa.BigInteger, primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    kind_id: Mapped[bytes] = mapped_column(index=True)
+    cap: Mapped[str | None]
+    records: Mapped[bytes]
+    """A vote's figures for each series of its kind."""
+
+
+class StandingRow(Base):
+    """A `Standing`."""
+
+    __tablename__ = "standings"
+    __table_args__ = (sa.Index(None, "platform_id", "firmware"),)
+
+    # In this collation, the index finds a metric's series by their prefix.
+    series: Mapped[str] = mapped_column(sa.Text(collation="C"), primary_key=True)
+    firmware: Mapped[str] = mapped_column(primary_key=True)
+    platform_id: Mapped[str] = mapped_column(primary_key=True)
+    pool: Mapped[str] = mapped_column(primary_key=True)
+    view: Mapped[str] = mapped_column(primary_key=True)
+    devices: Mapped[int]
+    value: Mapped[list[float | None]] = mapped_column(ARRAY(sa.Double))
+    """Like `throughput`, the `ESTIMATE_PARTS`."""
+    throughput: Mapped[list[float | None] | None] = mapped_column(ARRAY(sa.Double))
+    runs: Mapped[int]
+    tiers: Mapped[list[str]] = mapped_column(ARRAY(sa.Text))
+    sources: Mapped[list[str]] = mapped_column(ARRAY(sa.Text))
+    systems: Mapped[list[str]] = mapped_column(ARRAY(sa.Text))
+    typical_run_ids: Mapped[list[str]] = mapped_column(ARRAY(sa.Text))
+
+
+EVERY_PLATFORM = "*"
+
+
+class DeviceCount(Base):
+    """How many eligible runs a device has, in all and by platform and firmware."""
+
+    __tablename__ = "device_counts"
+
+    device_id: Mapped[int] = mapped_column(sa.BigInteger, primary_key=True)
+    platform_id: Mapped[str] = mapped_column(primary_key=True)
+    """Or `EVERY_PLATFORM`."""
+    firmware: Mapped[str] = mapped_column(primary_key=True)
+    """Or `LATEST`, for any."""
+    runs: Mapped[int]
+
+
+class PlatformCount(Base):
+    """The sums of `DeviceCount`."""
+
+    __tablename__ = "platform_counts"
+
+    platform_id: Mapped[str] = mapped_column(primary_key=True)
+    firmware: Mapped[str] = mapped_column(primary_key=True)
+    devices: Mapped[int]
+    runs: Mapped[int]
