@@ -19,7 +19,16 @@ function onError(error: Error) {
 const queries = new QueryClient({
   queryCache: new QueryCache({ onError }),
   mutationCache: new MutationCache({ onError }),
-  defaultOptions: { queries: { staleTime: 10_000, retry: (failures, error) => failures < 2 && !isRefusal(error) } },
+  // By default the library holds requests back while offline, and sends even a cancelled write on reconnecting.
+  defaultOptions: {
+    mutations: { networkMode: "always" },
+    queries: {
+      networkMode: "always",
+      refetchOnReconnect: true,
+      staleTime: 10_000,
+      retry: (failures, error) => failures < 2 && navigator.onLine && !isRefusal(error),
+    },
+  },
 });
 
 createRoot(document.getElementById("root") as HTMLElement).render(

@@ -52,6 +52,11 @@ interface ConfirmProps extends ButtonProps {
 /** Asks first. */
 export function ConfirmButton({ question, action, children, ...button }: ConfirmProps) {
   const [asking, setAsking] = useState(false);
+  const [sent, setSent] = useState(false);
+  function send(typed: Typed) {
+    setSent(true);
+    return action(typed).finally(() => setSent(false));
+  }
   return (
     <>
       <button
@@ -67,18 +72,26 @@ export function ConfirmButton({ question, action, children, ...button }: Confirm
           {(close) => (
             <Form
               submit={button.label}
-              action={(typed) => action(typed).then(close)}
-              beside={
-                <button type="button" className="button" onClick={close}>
-                  Cancel
-                </button>
-              }
+              action={(typed) => send(typed).then(close)}
+              beside={<CancelButton sent={sent} onClick={close} />}
             >
               {children}
             </Form>
           )}
         </Dialog>
       )}
+    </>
+  );
+}
+
+/** A request that has left cannot be called back, so Cancel is not offered while its answer is awaited. */
+export function CancelButton({ sent, onClick }: { sent: boolean; onClick: () => void }) {
+  return (
+    <>
+      <button type="button" className="button" disabled={sent} onClick={onClick}>
+        Cancel
+      </button>
+      {sent && <span className="note">It is on its way, and can no longer be cancelled.</span>}
     </>
   );
 }

@@ -2,6 +2,7 @@ import { useMutation, useQueryClient } from "@tanstack/react-query";
 import { Link, useNavigate } from "@tanstack/react-router";
 import { type DragEvent, useState } from "react";
 import { answer, api, type Schemas } from "../../api/client";
+import { CancelButton } from "../../components/actions";
 import { Facts } from "../../components/Facts";
 import { byteSize, count } from "../../format/units";
 import { MAX_FILE_BYTES, type ResultFile, readResultFile } from "./resultFile";
@@ -50,11 +51,11 @@ function Preview({ file: { text, payload, hasEvidence }, onCancel }: { file: Res
   const navigate = useNavigate();
   const queries = useQueryClient();
   const sending = useMutation({
-    mutationFn: () => answer(api.POST("/api/v1/runs", { body: JSON.parse(text), bodySerializer: () => text })),
-    onSuccess: ({ id, visibility, evidence_error }) => {
+    mutationFn: () => publish(text),
+    onSuccess: ({ id, visibility, evidence_error, isRepeat }) => {
       void queries.invalidateQueries();
       // The run's page gives any reason for quarantine. What only the receipt says has to be read here.
-      if (visibility === "public" && !evidence_error) return navigate({ to: "/runs/$id", params: { id } });
+      if (visibility === "public" && !evidence_error && !isRepeat) return navigate({ to: "/runs/$id", params: { id } });
     },
   });
   const words = (...values: unknown[]) => values.filter((value) => typeof value === "string").join(" ");
@@ -94,18 +95,23 @@ function Preview({ file: { text, payload, hasEvidence }, onCancel }: { file: Res
         <button type="button" className="button primary" disabled={sending.isPending} onClick={() => sending.mutate()}>
           {sending.isPending ? "Sending…" : "Publish under CC BY 4.0"}
         </button>
-        <button type="button" className="button" onClick={onCancel}>
-          Cancel
-        </button>
+        <CancelButton sent={sending.isPending} onClick={onCancel} />
       </div>
     </div>
   );
 }
 
-function Receipt({ id, visibility, reasons, evidence_error }: Schemas["RunReceipt"]) {
+/** The service answers 201 for a new run, and 200 for one that it has. */
+async function publish(text: string) {
+  const request = api.POST("/api/v1/runs", { body: JSON.parse(text), bodySerializer: () => text });
+  return { ...(await answer(request)), isRepeat: (await request).response.status === 200 };
+}
+
+function Receipt({ id, visibility, reasons, evidence_error, isRepeat }: Schemas["RunReceipt"] & { isRepeat: boolean }) {
   return (
     <div className="panel stack">
-      <h3>Received</h3>
+      <h3>{isRepeat ? "The server has this run already" : "Received"}</h3>
+      {isRepeat && <p>It was sent before, and still counts once.</p>}
       {reasons.length > 0 && (
         <p className="notice caution">It is quarantined. {reasons.map(({ reason }) => reason).join(" ")}</p>
       )}
