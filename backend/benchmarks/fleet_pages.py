@@ -27,12 +27,12 @@ from tests.support.site import TPMS
 from trustbench.app import create_app
 from trustbench.catalog import Series
 from trustbench.cli_database import engine_for
-from trustbench.fleets import reading
-from trustbench.fleets.admission import mark_pending
-from trustbench.fleets.analysis import analyse
+from trustbench.fleets.enrolment.admission import mark_pending
+from trustbench.fleets.history import reading
+from trustbench.fleets.history.setups import pack, save_setups
+from trustbench.fleets.history.timeline import FACTS
 from trustbench.fleets.models import Analysis, FleetHost
-from trustbench.fleets.setups import pack, save_setups
-from trustbench.fleets.timeline import FACTS
+from trustbench.fleets.tasks import analyse
 from trustbench.fleets.vocabulary import Fact
 from trustbench.runs import storage
 from trustbench.runs.models import Document, Run

@@ -23,7 +23,7 @@ from trustbench.accounts.models import Team
 from trustbench.cli_database import engine_for
 from trustbench.dumps.models import Dump
 from trustbench.embedded.instance import Instance, running_instance
-from trustbench.fleets.admission import mark_pending
+from trustbench.fleets.enrolment.admission import mark_pending
 from trustbench.fleets.models import Analysis, FleetPending
 from trustbench.runs.models import Pending
 from trustbench.trust.models import Evidence, Verdict

@@ -12,7 +12,7 @@ from benchmarks.synthetic_runs import MACHINES, SERIES, draw_machines, host_name
 from tests.support.accounts import make_team, make_user
 from tests.support.runs import host_key, sign
 from trustbench.accounts.models import Team
-from trustbench.fleets.analysis import analyse
+from trustbench.fleets.tasks import analyse
 from trustbench.intake.submission import Delivery, submit
 from trustbench.limits.limiter import Limiter
 from trustbench.runs.models import Run, Summary

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from trustbench.alerts.courier import Courier, purge_log
 from trustbench.database import create_engine
 from trustbench.dumps.storage import make_daily_dump
-from trustbench.fleets.analysis import analyse_fleets
+from trustbench.fleets.tasks import analyse_fleets
 from trustbench.limits.models import purge_counters
 from trustbench.operations.heartbeats import purge_heartbeats
 from trustbench.operations.jobs import Job, celery_for

@@ -3,8 +3,9 @@ import sqlalchemy as sa
 
 from tests.support.fleets import Fleet
 from tests.support.runs import AMD_TPM
-from trustbench.fleets import analysis, casework
+from trustbench.fleets import tasks
 from trustbench.fleets.detection.history import RUNS_KEPT
+from trustbench.fleets.incidents import casework
 from trustbench.fleets.models import Analysis
 
 BAD_BIOS = {"bios": "1.16", "quote": 131}
@@ -157,13 +158,13 @@ def test_one_fleets_failure_does_not_stop_the_others(fleet, client, session, eng
     other = Fleet(client, session)
     fleet.enrol("a")
     other.enrol("b")
-    load = analysis.load_timeline
+    load = tasks.load_timeline
 
     def load_or_fail(session, team):
         assert team != fleet.team_id
         return load(session, team)
 
-    monkeypatch.setattr(analysis, "load_timeline", load_or_fail)
-    analysis.analyse_fleets(engine)
+    monkeypatch.setattr(tasks, "load_timeline", load_or_fail)
+    tasks.analyse_fleets(engine)
     done = sa.select(Analysis.team_id).where(Analysis.finished_at.is_not(None))
     assert session.scalars(done).all() == [other.team_id]

@@ -3,8 +3,8 @@ import sqlalchemy as sa
 
 from tests.support.fleets import QUOTE, Fleet
 from tests.support.runs import signed_run, submit
-from trustbench.fleets.analysis import analyse_fleets
 from trustbench.fleets.models import EnrolmentToken
+from trustbench.fleets.tasks import analyse_fleets
 from trustbench.rankings.rollup import drain_pending
 from trustbench.runs.models import Run
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from tests.support.accounts import make_team, make_user, signed_in
 from tests.support.runs import AMD_TPM, measurement, payload, sign
-from trustbench.fleets.analysis import analyse
+from trustbench.fleets.tasks import analyse
 
 QUOTE = "tpm.quote.ecdsa-p256"
 SIGN = "tpm.sign.ecdsa-p256"

@@ -5,7 +5,7 @@ import numpy as np
 from trustbench.catalog import Series, Subject, metrics
 from trustbench.fleets.detection.findings import Change
 from trustbench.fleets.detection.history import CPU, TPM, History
-from trustbench.fleets.timeline import FACTS
+from trustbench.fleets.history.timeline import FACTS
 from trustbench.fleets.vocabulary import Fact
 
 DAY = 86_400

@@ -1,11 +1,21 @@
-"""Series and incidents in words."""
+"""Figures, series and incidents as people read them."""
 
+import math
 from typing import Any
 
 from trustbench.catalog import Series
 from trustbench.fleets.schemas import FactChange, SeriesEffect
 
 FLAT_PERCENT = 2.5
+
+
+def percent(step: float) -> float:
+    return round(math.expm1(step) * 100, 1)
+
+
+def milliseconds(level: float) -> float:
+    """To five digits, as the agent records times."""
+    return float(f"{math.exp(level):.5g}")
 
 
 def series_fields(series: Series) -> dict[str, Any]:

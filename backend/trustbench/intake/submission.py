@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from trustbench.fleets.admission import Admission, admit, note_run
+from trustbench.fleets.enrolment.admission import Admission, admit, note_run
 from trustbench.fleets.models import FleetHost
 from trustbench.intake import plausibility, rates
 from trustbench.intake.models import Tombstone

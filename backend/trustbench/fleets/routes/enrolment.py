@@ -10,8 +10,8 @@ from sqlalchemy.orm import Session
 from trustbench.accounts.access import TeamWriteDep
 from trustbench.accounts.models import Team
 from trustbench.accounts.routing import private_router
-from trustbench.fleets import membership, tokens
-from trustbench.fleets.admission import visibility_of
+from trustbench.fleets.enrolment import membership, tokens
+from trustbench.fleets.enrolment.admission import visibility_of
 from trustbench.fleets.models import EnrolmentToken
 from trustbench.fleets.schemas import (
     ClaimCode,

@@ -7,8 +7,9 @@ from fastapi.responses import PlainTextResponse
 
 from trustbench.accounts.access import TeamMetricsDep, TeamOwnerDep, TeamReadDep
 from trustbench.accounts.routing import private_router
-from trustbench.fleets import gate, membership, overview, prometheus
-from trustbench.fleets.admission import visibility_of
+from trustbench.fleets.enrolment import membership
+from trustbench.fleets.enrolment.admission import visibility_of
+from trustbench.fleets.pages import gate, overview, prometheus
 from trustbench.fleets.schemas import FleetOverview, FleetSettings, Gate
 from trustbench.fleets.vocabulary import Fact
 from trustbench.problems import Problem

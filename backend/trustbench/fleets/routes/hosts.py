@@ -7,7 +7,8 @@ from fastapi import Query, Response
 from trustbench.accounts.access import TeamReadDep, TeamWriteDep
 from trustbench.accounts.routing import private_router
 from trustbench.catalog import Series
-from trustbench.fleets import host_page, hosts, membership
+from trustbench.fleets.enrolment import hosts, membership
+from trustbench.fleets.pages import host_page, host_table
 from trustbench.fleets.schemas import (
     FleetHostDetail,
     FleetHostList,
@@ -27,23 +28,23 @@ class _Csv(Response):
 
 @router.get("/hosts")
 def list_fleet_hosts(
-    wanted: Annotated[hosts.HostPage, Query()], access: TeamReadDep, session: SessionDep
+    wanted: Annotated[host_table.HostPage, Query()], access: TeamReadDep, session: SessionDep
 ) -> FleetHostList:
-    return hosts.page(session, access.team.id, wanted)
+    return host_table.page(session, access.team.id, wanted)
 
 
 @router.get("/hosts.csv", response_class=_Csv)
 def export_fleet_hosts(
-    wanted: Annotated[hosts.HostFilters, Query()], access: TeamReadDep, session: SessionDep
+    wanted: Annotated[host_table.HostFilters, Query()], access: TeamReadDep, session: SessionDep
 ) -> Response:
     """Every host that the filters match."""
     headers = {"Content-Disposition": 'attachment; filename="trustbench-hosts.csv"'}
-    return _Csv(hosts.as_csv(session, access.team.id, wanted), headers=headers)
+    return _Csv(host_table.as_csv(session, access.team.id, wanted), headers=headers)
 
 
 @router.get("/host-facets")
 def get_host_facets(access: TeamReadDep, session: SessionDep) -> HostFacets:
-    return hosts.facets(session, access.team.id)
+    return host_table.facets(session, access.team.id)
 
 
 @router.get("/hosts/{id}")

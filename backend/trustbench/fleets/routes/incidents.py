@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from trustbench.accounts.access import TeamAccess, TeamReadDep, TeamWriteDep
 from trustbench.accounts.routing import private_router
-from trustbench.fleets import incidents
+from trustbench.fleets.incidents import records
 from trustbench.fleets.models import Incident
 from trustbench.fleets.schemas import IncidentDetail, IncidentList
 from trustbench.fleets.vocabulary import IncidentStatus
@@ -26,17 +26,17 @@ def list_incidents(
 ) -> IncidentList:
     """The newest first."""
     team_id = access.team.id
-    older = [Incident.id < incidents.find(session, team_id, cursor).id] if cursor else []
-    found = incidents.newest(session, team_id, status or (), *older, limit=limit + 1)
+    older = [Incident.id < records.find(session, team_id, cursor).id] if cursor else []
+    found = records.newest(session, team_id, status or (), *older, limit=limit + 1)
     return IncidentList(
-        incidents=[incidents.listing(incident) for incident in found[:limit]],
+        incidents=[records.listing(incident) for incident in found[:limit]],
         next_cursor=found[limit - 1].public_id if len(found) > limit else None,
     )
 
 
 @router.get("/{id}")
 def get_incident(id: str, access: TeamReadDep, session: SessionDep) -> IncidentDetail:
-    return incidents.detail(session, incidents.find(session, access.team.id, id))
+    return records.detail(session, records.find(session, access.team.id, id))
 
 
 @router.post("/{id}/acknowledge")
@@ -54,6 +54,6 @@ def accept_incident(id: str, access: TeamWriteDep, session: SessionDep) -> Incid
 def _handle(
     session: Session, access: TeamAccess, id: str, status: IncidentStatus
 ) -> IncidentDetail:
-    incident = incidents.find(session, access.team.id, id, lock=True)
-    incidents.handle(session, incident, access.user, status)
-    return incidents.detail(session, incident)
+    incident = records.find(session, access.team.id, id, lock=True)
+    records.handle(session, incident, access.user, status)
+    return records.detail(session, incident)

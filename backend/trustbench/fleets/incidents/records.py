@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session, joinedload
 
 from trustbench.accounts.models import User
-from trustbench.fleets.admission import mark_pending
+from trustbench.fleets.enrolment.admission import mark_pending
 from trustbench.fleets.models import FleetHost, Incident, IncidentHost
 from trustbench.fleets.schemas import (
     AffectedHost,

@@ -6,19 +6,10 @@ from collections import Counter
 import numpy as np
 
 from trustbench.fleets.detection.findings import Finding
+from trustbench.fleets.history.timeline import FACTS, Timeline, Track
 from trustbench.fleets.models import IncidentHost
 from trustbench.fleets.schemas import FactChange, SeriesEffect
-from trustbench.fleets.timeline import FACTS, Timeline
-from trustbench.fleets.wording import series_fields
-
-
-def percent(step: float) -> float:
-    return round(math.expm1(step) * 100, 1)
-
-
-def milliseconds(level: float) -> float:
-    """To five digits, as the agent records times."""
-    return float(f"{math.exp(level):.5g}")
+from trustbench.fleets.wording import milliseconds, percent, series_fields
 
 
 def causes(timeline: Timeline, finding: Finding) -> list[FactChange]:
@@ -47,7 +38,7 @@ def effects(timeline: Timeline, finding: Finding) -> list[SeriesEffect]:
     ]
 
 
-def members(timeline: Timeline, finding: Finding) -> dict[tuple[int, str], IncidentHost]:
+def members(timeline: Timeline, finding: Finding) -> dict[Track, IncidentHost]:
     """Each host with the first of the finding's series in which it slowed as the others did."""
     columns = np.array([effect.column for effect in finding.effects])
     before, after = timeline.history.levels_around(finding.rows, columns)
@@ -55,12 +46,12 @@ def members(timeline: Timeline, finding: Finding) -> dict[tuple[int, str], Incid
     choices = np.argmax(slowed.astype(int) + ~np.isnan(after - before), axis=1)
     fact = FACTS[min(finding.causes).fact] if finding.causes else None
 
-    found: dict[tuple[int, str], IncidentHost] = {}
+    found: dict[Track, IncidentHost] = {}
     for at, (row, choice) in enumerate(zip(finding.rows.tolist(), choices, strict=True)):
-        effect, (host, pool) = finding.effects[choice], timeline.track(row)
+        effect, track = finding.effects[choice], timeline.track(row)
         member = IncidentHost(
-            fleet_host_id=host,
-            pool=pool,
+            fleet_host_id=track.host,
+            pool=track.pool,
             started_at=timeline.moment(row),
             run_ids=[],
             previous=timeline.setup(row - 1).facts.get(fact) if fact else None,
@@ -69,7 +60,7 @@ def members(timeline: Timeline, finding: Finding) -> dict[tuple[int, str], Incid
             after_ms=milliseconds(np.nan_to_num(after[at, choice], nan=effect.after)),
             recovered=False,
         )
-        found.setdefault((host, pool), member).run_ids.append(int(timeline.run_ids[row]))
+        found.setdefault(track, member).run_ids.append(int(timeline.run_ids[row]))
     return found
 
 

@@ -9,8 +9,8 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from trustbench.accounts import teams
-from trustbench.fleets import tokens
-from trustbench.fleets.admission import MACHINE_PATTERN, mark_pending, revoked
+from trustbench.fleets.enrolment import tokens
+from trustbench.fleets.enrolment.admission import MACHINE_PATTERN, mark_pending, revoked
 from trustbench.fleets.models import (
     DEFAULT_INTERVAL,
     SILENT_INTERVALS,

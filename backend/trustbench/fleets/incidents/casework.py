@@ -10,13 +10,13 @@ from sqlalchemy.orm import Session, selectinload
 
 from trustbench.accounts.models import Team
 from trustbench.alerts import Event, notify
-from trustbench.fleets import incidents, naming
 from trustbench.fleets.detection.findings import Change, Finding
 from trustbench.fleets.detection.recovery import recovered
 from trustbench.fleets.detection.robust import Mask
 from trustbench.fleets.detection.shifts import Shifts
+from trustbench.fleets.history.timeline import FACTS, Timeline, Track
+from trustbench.fleets.incidents import naming, records
 from trustbench.fleets.models import Incident, IncidentHost
-from trustbench.fleets.timeline import FACTS, Timeline
 from trustbench.fleets.vocabulary import UNSETTLED, IncidentStatus
 from trustbench.fleets.wording import describe_effect
 
@@ -26,7 +26,7 @@ _EFFECTS_IN_ALERT = 10
 @dataclass(eq=False)
 class _Case:
     incident: Incident
-    members: dict[tuple[int, str], IncidentHost]
+    members: dict[Track, IncidentHost]
 
 
 def settled_rows(session: Session, team_id: int, timeline: Timeline) -> Mask:
@@ -66,9 +66,9 @@ def _current_cases(session: Session, team_id: int) -> list[_Case]:
     current = (Incident.team_id == team_id) & (Incident.status != IncidentStatus.RESOLVED)
     found = sa.select(Incident).where(current).order_by(Incident.id).with_for_update(key_share=True)
     locked = session.scalars(found.options(selectinload(Incident.handler))).all()
-    members: dict[int, dict[tuple[int, str], IncidentHost]] = defaultdict(dict)
+    members: dict[int, dict[Track, IncidentHost]] = defaultdict(dict)
     for member in session.scalars(sa.select(IncidentHost).join(Incident).where(current)):
-        members[member.incident_id][member.fleet_host_id, member.pool] = member
+        members[member.incident_id][Track(member.fleet_host_id, member.pool)] = member
     return [_Case(incident, members[incident.id]) for incident in locked]
 
 
@@ -124,7 +124,7 @@ def _update(session: Session, case: _Case, timeline: Timeline, finding: Finding)
             each.model_dump(mode="json") for each in naming.causes(timeline, finding)
         ]
         incident.effects = [each.model_dump() for each in naming.effects(timeline, finding)]
-    incident.hosts = len({host for host, _ in case.members})
+    incident.hosts = len({track.host for track in case.members})
     incident.started_at = min(member.started_at for member in case.members.values())
     if session.is_modified(incident):
         incident.updated_at = datetime.now(UTC)
@@ -148,7 +148,7 @@ def _has_recovered(case: _Case, timeline: Timeline) -> bool:
         np.log([member.after_ms for member in members]),
     )
     previous = np.array([timeline.number_of(member.previous) for member in members])
-    step = float(np.log1p(incidents.effects_of(incident)[0].percent / 100))
+    step = float(np.log1p(records.effects_of(incident)[0].percent / 100))
     back = recovered(timeline.history, _causes(incident, timeline), step, slowed, previous)
     for member, is_back in zip(members, back.tolist(), strict=True):
         member.recovered = is_back
@@ -159,12 +159,12 @@ def _has_recovered(case: _Case, timeline: Timeline) -> bool:
 def _causes(incident: Incident, timeline: Timeline) -> list[Change]:
     return [
         Change(FACTS.index(cause.fact), timeline.number_of(cause.after))
-        for cause in incidents.causes_of(incident)
+        for cause in records.causes_of(incident)
     ]
 
 
 def _alert(session: Session, incident: Incident) -> None:
-    described = incidents.listing(incident)
+    described = records.listing(incident)
     resolved = incident.status is IncidentStatus.RESOLVED
     lines = [
         f"{describe_effect(each)}: {each.before_ms:,.4g} ms to {each.after_ms:,.4g} ms"
@@ -174,7 +174,7 @@ def _alert(session: Session, incident: Incident) -> None:
         type="incident.resolved" if resolved else "incident.opened",
         title=f"Resolved: {described.headline}" if resolved else described.headline,
         text="Its hosts have recovered or left the fleet." if resolved else "\n".join(lines),
-        path=incidents.page_of(session.get_one(Team, incident.team_id).public_id, incident),
+        path=records.page_of(session.get_one(Team, incident.team_id).public_id, incident),
         data={"incident": described.model_dump(mode="json")},
     )
     notify(session, incident.team_id, event)

@@ -3,9 +3,10 @@
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 from sqlalchemy.orm import Session
 
-from trustbench.fleets import incidents
+from trustbench.fleets.enrolment.census import census
+from trustbench.fleets.history.levels import typical_of
+from trustbench.fleets.incidents import records
 from trustbench.fleets.models import Analysis
-from trustbench.fleets.overview import census, typical_of
 from trustbench.fleets.vocabulary import UNSETTLED, HostState
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -32,7 +33,7 @@ def exposition(session: Session, team_id: int) -> bytes:
     for advisory, hosts in advisories.items():
         affected.labels(advisory).set(hosts)
 
-    unsettled = incidents.newest(session, team_id, UNSETTLED)
+    unsettled = records.newest(session, team_id, UNSETTLED)
     by_status = gauge("incidents", "Incidents that are not yet over.", "status")
     for status in UNSETTLED:
         by_status.labels(status).set(sum(each.status is status for each in unsettled))

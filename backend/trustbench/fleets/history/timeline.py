@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -13,7 +14,7 @@ from trustbench.catalog import Series, Subject
 from trustbench.database import BINARY
 from trustbench.fleets.detection.history import CPU, RUNS_KEPT, TPM, UNKNOWN, History, groups
 from trustbench.fleets.detection.robust import Floats, Ints
-from trustbench.fleets.setups import Setup, load_setups, unpack
+from trustbench.fleets.history.setups import Setup, load_setups, unpack
 from trustbench.fleets.vocabulary import Fact
 
 FACTS = list(Fact)
@@ -42,6 +43,13 @@ _FIGURES = sa.text("""
 """)
 
 
+class Track(NamedTuple):
+    """One host's runs of one pool."""
+
+    host: int
+    pool: str
+
+
 @dataclass(frozen=True)
 class Timeline:
     history: History
@@ -59,15 +67,15 @@ class Timeline:
     def moment(self, row: int) -> datetime:
         return datetime.fromtimestamp(self.history.time[row], UTC)
 
-    def track(self, row: int) -> tuple[int, str]:
-        return int(self.history.host[row]), self.setup(row).pool
+    def track(self, row: int) -> Track:
+        return Track(host=int(self.history.host[row]), pool=self.setup(row).pool)
 
     def number_of(self, version: str | None) -> int:
         """One that no run has, if the version has left the history."""
         return self._numbers.get(version, len(self.versions))
 
     @cached_property
-    def latest_rows(self) -> dict[tuple[int, str], int]:
+    def latest_rows(self) -> dict[Track, int]:
         return {self.track(row): row for row in self.history.latest.tolist()}
 
     @cached_property

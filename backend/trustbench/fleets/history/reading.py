@@ -7,8 +7,8 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session, undefer
 
 from trustbench.catalog import Series
+from trustbench.fleets.history.setups import Setup, facts_of, figure_ms, pack, save_setups
 from trustbench.fleets.models import FleetHost, FleetRun
-from trustbench.fleets.setups import Setup, facts_of, figure_ms, pack, save_setups
 from trustbench.fleets.vocabulary import Fact
 from trustbench.platforms import Advisory, advisories_for
 from trustbench.runs.facts import RunFacts

@@ -5,11 +5,13 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from trustbench.catalog import Series
-from trustbench.fleets import hosts, incidents
 from trustbench.fleets.detection.change_points import change_points
+from trustbench.fleets.enrolment import hosts
+from trustbench.fleets.history.levels import KEY_SERIES
+from trustbench.fleets.history.reading import advisories_of, latest_runs
+from trustbench.fleets.history.setups import Setup, facts_of, load_setups, unpack
+from trustbench.fleets.incidents import records
 from trustbench.fleets.models import FleetHost, FleetRun, Incident, IncidentHost
-from trustbench.fleets.naming import milliseconds, percent
-from trustbench.fleets.reading import advisories_of, latest_runs
 from trustbench.fleets.schemas import (
     FactChange,
     FleetHostDetail,
@@ -17,10 +19,8 @@ from trustbench.fleets.schemas import (
     HistorySeries,
     HostHistory,
 )
-from trustbench.fleets.setups import Setup, facts_of, load_setups, unpack
-from trustbench.fleets.standing import KEY_SERIES
 from trustbench.fleets.vocabulary import Fact
-from trustbench.fleets.wording import series_fields
+from trustbench.fleets.wording import milliseconds, percent, series_fields
 from trustbench.runs.facts import RunFacts
 from trustbench.runs.models import Run
 from trustbench.runs.schemas import AdvisoryOut
@@ -32,7 +32,7 @@ def detail(session: Session, host: FleetHost) -> FleetHostDetail:
     run = latest_runs(session, {host.id}).get(host.id)
     facts = RunFacts.model_validate(run.facts) if run else None
     its = Incident.id.in_(sa.select(IncidentHost.incident_id).filter_by(fleet_host_id=host.id))
-    found = incidents.newest(session, host.team_id, (), its, limit=_INCIDENTS_SHOWN)
+    found = records.newest(session, host.team_id, (), its, limit=_INCIDENTS_SHOWN)
     return FleetHostDetail(
         **dict(hosts.listing(host)),
         facts=facts_of(facts, run.firmware) if run and facts else {},
@@ -40,7 +40,7 @@ def detail(session: Session, host: FleetHost) -> FleetHostDetail:
             AdvisoryOut.model_validate(advisory, from_attributes=True)
             for advisory in (advisories_of(facts) if facts else ())
         ],
-        incidents=[incidents.listing(incident) for incident in found],
+        incidents=[records.listing(incident) for incident in found],
     )
 
 

@@ -6,10 +6,10 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from trustbench.accounts.models import Team
-from trustbench.fleets import incidents
 from trustbench.fleets.detection.detect import Coverage
+from trustbench.fleets.enrolment.census import census
+from trustbench.fleets.incidents import records
 from trustbench.fleets.models import Analysis, FleetPending, Incident
-from trustbench.fleets.overview import census
 from trustbench.fleets.schemas import Gate, GateIncident
 from trustbench.fleets.vocabulary import UNSETTLED, Fact, GateVerdict, IncidentStatus
 from trustbench.fleets.wording import counted
@@ -32,21 +32,21 @@ def judge(
 
     if change is None:
         coverage, subject = Coverage(max(reporting, 0), False), "recently"
-        blamed = list(incidents.newest(session, team.id, UNSETTLED))
+        blamed = list(records.newest(session, team.id, UNSETTLED))
     else:
         fact, value = change
         known = analysis.coverage.get(f"{fact}={value}") if analysis else None
         coverage = Coverage(**known) if known else Coverage(0, False)
         subject = f"before and after the change to {fact.label} {value}"
         names_it = Incident.causes.contains([{"fact": fact, "after": value}])
-        blamed = list(incidents.newest(session, team.id, (), names_it, limit=1))
+        blamed = list(records.newest(session, team.id, (), names_it, limit=1))
 
     def answer(verdict: GateVerdict, reason: str) -> Gate:
         listed = [
             GateIncident(
                 id=each.public_id,
-                headline=incidents.headline_of(each),
-                url=site + incidents.page_of(team.public_id, each),
+                headline=records.headline_of(each),
+                url=site + records.page_of(team.public_id, each),
             )
             for each in blamed
         ]

@@ -3,33 +3,26 @@
 import base64
 import json
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
 import sqlalchemy as sa
 from pydantic import Field, TypeAdapter
-from sqlalchemy.orm import Session, joinedload
+from sqlalchemy.orm import Session
 
+from trustbench.fleets.enrolment.hosts import FLAGS, Flag, listing, of_team, platforms_by_id
+from trustbench.fleets.history.reading import COLUMN_FACTS
 from trustbench.fleets.models import FleetHost, Incident, IncidentHost
-from trustbench.fleets.reading import COLUMN_FACTS
-from trustbench.fleets.schemas import FleetHostList, FleetHostOut, HostFacets, HostOutlier
+from trustbench.fleets.schemas import FleetHostList, FleetHostOut, HostFacets
 from trustbench.fleets.vocabulary import HostState
 from trustbench.problems import Problem
 from trustbench.runs.models import PlatformRow
-from trustbench.runs.schemas import PlatformOut
 from trustbench.web.schema import Schema
 from trustbench.web.spreadsheet import write_csv
 
-Flag = Literal["silent", "cloned", "outlier"]
 Sort = Literal[
     "name", "site", "rack", "platform", "firmware", "bios", "kernel", "agent", "last_seen"
 ]
 
-FLAGS: dict[Flag, sa.ColumnElement[bool]] = {
-    "silent": FleetHost.silent_at < sa.func.now(),
-    "cloned": FleetHost.cloned.is_(True),
-    "outlier": FleetHost.outlier.is_not(None),
-}
 _NAME = sa.func.coalesce(FleetHost.labels["name"].astext, FleetHost.public_id)
 _COLUMNS: dict[str, sa.SQLColumnExpression[Any]] = {
     "platform": FleetHost.platform_id,
@@ -78,17 +71,6 @@ class HostPage(HostFilters):
     limit: Annotated[int, Field(ge=1, le=500)] = 50
 
 
-def of_team(team_id: int) -> sa.Select[FleetHost]:
-    return sa.select(FleetHost).filter_by(team_id=team_id).options(joinedload(FleetHost.platform))
-
-
-def find(session: Session, team_id: int, public_id: str) -> FleetHost:
-    host = session.scalar(of_team(team_id).where(FleetHost.public_id == public_id))
-    if host is None:
-        raise Problem(404, "unknown-host", "The team has no such host.")
-    return host
-
-
 def page(session: Session, team_id: int, wanted: HostPage) -> FleetHostList:
     query, keys = _ordered(team_id, wanted)
     if wanted.cursor:
@@ -117,31 +99,6 @@ def facets(session: Session, team_id: int) -> HostFacets:
     values = {name: found or [] for name, found in zip(_COLUMNS, row, strict=True)}
     platforms = platforms_by_id(session, values.pop("platform")).values()
     return HostFacets(platforms=sorted(platforms, key=lambda each: each.name), **values)
-
-
-def platforms_by_id(session: Session, ids: Sequence[str]) -> dict[str, PlatformOut]:
-    rows = session.scalars(sa.select(PlatformRow).where(PlatformRow.id.in_(ids)))
-    return {row.id: PlatformOut.from_row(row) for row in rows}
-
-
-def listing(host: FleetHost) -> FleetHostOut:
-    return FleetHostOut(
-        id=host.public_id,
-        name=host.name,
-        labels=host.labels,
-        state=host.state,
-        platform=PlatformOut.from_row(host.platform) if host.platform else None,
-        firmware=host.firmware,
-        bios=host.bios,
-        kernel=host.kernel,
-        agent=host.agent,
-        joined_at=host.joined_at,
-        last_seen_at=host.last_seen_at,
-        silent=host.state is HostState.ACTIVE and host.silent_at < datetime.now(UTC),
-        cloned=host.cloned,
-        advisories=host.advisories,
-        outlier=HostOutlier.model_validate(host.outlier) if host.outlier else None,
-    )
 
 
 def _ordered(

@@ -8,13 +8,13 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Session
 
-from trustbench.fleets import casework
 from trustbench.fleets.detection.detect import detect
-from trustbench.fleets.membership import delete_abandoned_runs
+from trustbench.fleets.enrolment.membership import delete_abandoned_runs
+from trustbench.fleets.history.levels import mark_outliers, typical_figures
+from trustbench.fleets.history.reading import read_new_runs
+from trustbench.fleets.history.timeline import FACTS, load_timeline
+from trustbench.fleets.incidents import casework
 from trustbench.fleets.models import Analysis, FleetPending
-from trustbench.fleets.reading import read_new_runs
-from trustbench.fleets.standing import mark_outliers, typical_figures
-from trustbench.fleets.timeline import FACTS, load_timeline
 
 # A fleet rests this many times as long as its analysis computed, so a large one takes at most a
 # tenth of a worker while a small one is seen to at once.

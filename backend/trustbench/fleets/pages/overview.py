@@ -1,25 +1,25 @@
 """A fleet at a glance, from its hosts' rows and its last analysis. It reads no run."""
 
-from collections import Counter, defaultdict
-from typing import Any, NamedTuple
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from trustbench.catalog import Series
-from trustbench.fleets import hosts, incidents
-from trustbench.fleets.admission import visibility_of
+from trustbench.fleets.enrolment import hosts
+from trustbench.fleets.enrolment.admission import visibility_of
+from trustbench.fleets.enrolment.census import census
+from trustbench.fleets.history.levels import Typical, typical_of
+from trustbench.fleets.incidents import records
 from trustbench.fleets.models import Analysis, FleetHost
 from trustbench.fleets.schemas import (
     FleetAdvisory,
     FleetHostOut,
     FleetOverview,
-    HostCounts,
     InventoryRow,
     PublicComparison,
     VersionCount,
 )
-from trustbench.fleets.standing import Typical
 from trustbench.fleets.vocabulary import UNSETTLED, HostState
 from trustbench.fleets.wording import series_fields
 from trustbench.method.pool import Pool
@@ -38,40 +38,6 @@ _WORST_FIRST: dict[hosts.Flag, sa.ColumnElement[Any]] = {
     "cloned": FleetHost.last_seen_at.desc(),
     "outlier": FleetHost.outlier["percent"].as_float().desc(),
 }
-_FLAGGED = sa.select(
-    *(
-        sa.select(sa.func.count())
-        .where(FleetHost.team_id == sa.bindparam("team"), FleetHost.state == HostState.ACTIVE, flag)
-        .label(name)
-        for name, flag in zip(("silent", "cloned", "outliers"), hosts.FLAGS.values(), strict=True)
-    )
-)
-
-
-class Census(NamedTuple):
-    counts: HostCounts
-    firmware: dict[str, Counter[str | None]]
-    """Active hosts by platform, then by firmware."""
-    advisories: Counter[str]
-
-
-def census(session: Session, team_id: int) -> Census:
-    alike = FleetHost.state, FleetHost.platform_id, FleetHost.firmware, FleetHost.advisories
-    query = sa.select(*alike, sa.func.count()).where(FleetHost.team_id == team_id)
-    counts = Counter[str](session.execute(_FLAGGED, {"team": team_id}).one()._asdict())
-    firmware: dict[str, Counter[str | None]] = defaultdict(Counter)
-    advisories: Counter[str] = Counter()
-    for state, platform, version, flaws, n in session.execute(query.group_by(*alike)):
-        counts[state] += n
-        if state is not HostState.ACTIVE:
-            continue
-        advisories.update(dict.fromkeys(flaws, n))
-        if platform:
-            firmware[platform][version] += n
-        else:
-            counts["awaiting_first_run"] += n
-    totals = HostCounts(**{name: counts[name] for name in HostCounts.model_fields})
-    return Census(totals, firmware, advisories)
 
 
 def overview(session: Session, team_id: int) -> FleetOverview:
@@ -79,7 +45,7 @@ def overview(session: Session, team_id: int) -> FleetOverview:
     analysis = session.get(Analysis, team_id)
     typical = typical_of(analysis)
     platforms = hosts.platforms_by_id(session, [*firmware, *(each.platform for each in typical)])
-    unsettled = incidents.newest(session, team_id, UNSETTLED)
+    unsettled = records.newest(session, team_id, UNSETTLED)
     inventory = [
         InventoryRow(
             platform=platforms[platform],
@@ -93,7 +59,7 @@ def overview(session: Session, team_id: int) -> FleetOverview:
         publish=visibility_of(session, team_id) is Visibility.PUBLIC,
         analysed_at=analysis.finished_at if analysis else None,
         open_incidents=len(unsettled),
-        incidents=[incidents.listing(each) for each in unsettled[:INCIDENTS_SHOWN]],
+        incidents=[records.listing(each) for each in unsettled[:INCIDENTS_SHOWN]],
         inventory=sorted(inventory, key=lambda row: (-row.hosts, row.platform.name)),
         advisories=[
             FleetAdvisory.model_validate({**dict(entry), "hosts": advisories[entry.id]})
@@ -105,10 +71,6 @@ def overview(session: Session, team_id: int) -> FleetOverview:
         outliers=_flagged(session, team_id, "outlier") if counts.outliers else [],
         against_public=_against_public(session, typical, platforms),
     )
-
-
-def typical_of(analysis: Analysis | None) -> list[Typical]:
-    return [Typical.model_validate(each) for each in analysis.typical] if analysis else []
 
 
 def _flagged(session: Session, team_id: int, flag: hosts.Flag) -> list[FleetHostOut]:

@@ -8,12 +8,11 @@ from trustbench.catalog import Series, Subject
 from trustbench.fleets.detection.history import groups
 from trustbench.fleets.detection.outliers import outliers_in
 from trustbench.fleets.detection.robust import Ints, count, median
-from trustbench.fleets.models import FleetHost
-from trustbench.fleets.naming import milliseconds, percent
+from trustbench.fleets.history.timeline import Timeline, numbered
+from trustbench.fleets.models import Analysis, FleetHost
 from trustbench.fleets.schemas import HostOutlier
-from trustbench.fleets.timeline import Timeline, numbered
 from trustbench.fleets.vocabulary import Fact
-from trustbench.fleets.wording import series_fields
+from trustbench.fleets.wording import milliseconds, percent, series_fields
 from trustbench.runs.vocabulary import Profile, Transport
 from trustbench.web.schema import Schema
 
@@ -62,6 +61,10 @@ def typical_figures(timeline: Timeline) -> list[Typical]:
                 )
                 found.append(typical)
     return found
+
+
+def typical_of(analysis: Analysis | None) -> list[Typical]:
+    return [Typical.model_validate(each) for each in analysis.typical] if analysis else []
 
 
 def mark_outliers(session: Session, team_id: int, timeline: Timeline) -> None:

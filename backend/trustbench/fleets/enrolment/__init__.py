@@ -1,0 +1,1 @@
+"""Who is in a fleet: tokens, joining and leaving, and the admission of runs."""

@@ -1,0 +1,1 @@
+"""What a fleet keeps of its runs, and the arrays that detection reads."""

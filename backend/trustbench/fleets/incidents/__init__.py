@@ -1,0 +1,1 @@
+"""Incidents and baselines, from the first slow run to the last decision."""
