@@ -9,7 +9,6 @@ from pathlib import Path
 import click
 
 from trustbench.cli_database import data_option, session_for
-from trustbench.platforms import classify_tpm
 from trustbench.references.build import build_references
 from trustbench.references.readers import BadFile, Notice, UnreadableError, read_path
 from trustbench.references.shipped import TABLE, as_published, shipped_references, write_table
@@ -127,10 +126,8 @@ class _Reading:
 
 
 def _dry_run_lines(reference: Reference) -> Iterator[dict[str, object]]:
-    if isinstance(reference, ImportedRun):
-        platform, firmware = classify_tpm(reference.tpm).platform, reference.tpm.firmware
-    else:
-        platform, firmware = reference.platform, reference.firmware
+    platform = reference.platform
+    firmware = reference.tpm.firmware if isinstance(reference, ImportedRun) else reference.firmware
     for one in reference.series if isinstance(reference, ImportedRun) else (reference,):
         yield {
             "source": reference.source,

@@ -219,3 +219,27 @@ def test_a_vtpm_is_told_from_a_passed_through_chip(
 ):
     tpm = classify_tpm(TpmFacts(manufacturer, vendor_string.encode().hex(), None, transport, guest))
     assert (tpm.platform.id, tpm.platform.class_, tpm.passthrough) == expected
+
+
+def test_a_machines_name_counts_only_where_no_processor_is_reported():
+    facts = {"manufacturer": "AMD", "firmware": "3.87.0.5", "machine": "LENOVO Legion 5 15ACH6H"}
+    assert name_of(**facts) == "AMD fTPM 3.x, Zen 3 (inferred)"
+    assert name_of(**facts, cpu=CpuFacts("AuthenticAMD", 23, 104)) == "AMD fTPM 3.x, Zen 2"
+    assert name_of(**facts, cpu=CpuFacts("AuthenticAMD", 99, 1)).endswith("(processor unknown)")
+
+
+@pytest.mark.parametrize(
+    ("identity", "name"),
+    [
+        (("CROS", b"xCG fTPM".hex(), "0.0.0.0"), "Google Chromebook security chip"),
+        (("NSG", "4e53333530000000", "30.30.9220.9488"), "NSING NS350"),
+    ],
+)
+def test_chips_from_the_field_are_named_and_discrete(identity, name):
+    platform = classify_tpm(TpmFacts(*identity, "device", guest=False)).platform
+    assert (platform.name, platform.class_) == (name, "discrete")
+
+
+def test_hygon_is_a_vendor():
+    assert classify_cpu(CpuFacts("HygonGenuine", 24, 1)).name == "Hygon Dhyana"
+    assert classify_cpu(CpuFacts("HygonGenuine", 24, 7)).name == "Hygon family 24 model 7"

@@ -22,7 +22,7 @@ def test_real_hardware_is_ranked_with_cited_figures_beside_it(site):
     assert {row["platform"]["class"] for row in ranked.values()} == {"discrete", "firmware"}
     expected = {
         "amd-ftpm-3": 6,
-        "intel-ptt-csme-15": 11.9,
+        "intel-ptt-csme-15": 11.7,
         "intel-ptt-csme-16": 13,
         "infineon-slb9670": 71,
         "nuvoton-npct6xx": 198,
@@ -60,7 +60,7 @@ def test_the_published_ratios_are_one_click_away(site):
             "series"
         ]
 
-    ryzen = presets["ryzen-psp"]
+    ryzen = presets["ryzen-psp-published"]
     old, new = random_numbers(site, ryzen["subjects"], ryzen["baseline"]).values()
     assert (old["value"], new["value"]) == (7.06, 14.27)
     assert new["ratio"]["speedup"] == pytest.approx(2, abs=0.03)
@@ -78,7 +78,8 @@ def test_the_published_ratios_are_one_click_away(site):
 
 
 def test_the_published_tdx_curve_is_flat(site):
-    [curve] = site.get("capacity/dcap.generate")["curves"]
+    curves = site.get("capacity/dcap.generate")["curves"]
+    [curve] = [each for each in curves if each["citation"]["source"] == "flashbots-2026"]
     assert curve["kind"] == "cited"
     assert len(curve["points"]) >= 5
     for point in curve["points"]:

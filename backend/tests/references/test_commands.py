@@ -80,5 +80,5 @@ def test_loading_the_table_twice_changes_nothing(trustbench, session):
 def test_building_without_the_published_files_says_what_is_missing(tmp_path):
     result = invoke("references", "build", tmp_path, "--out", tmp_path / "out")
     assert result.exit_code == 1
-    assert "tpmscan/runs.tar.gz: no such file" in result.stderr
+    assert "tpmscan/all-runs.tar.gz: no such file" in result.stderr
     assert not (tmp_path / "out").exists()

@@ -2,14 +2,16 @@
 
 import statistics
 from collections import defaultdict
+from dataclasses import replace
 
 import pytest
 
 from tests.support.other_tools import only
 from tests.support.shared_data import DATA, data_rows, needs_data
 from trustbench.catalog import Series
-from trustbench.platforms import classify_tpm
+from trustbench.platforms import is_inferred
 from trustbench.references.build import build_references
+from trustbench.references.citations import ALGTEST, TPMSCAN
 from trustbench.references.readers import BadFile, read_path
 from trustbench.references.shipped import TABLE, as_published, shipped_references, write_table
 from trustbench.references.values import CitedFigure, ImportedRun
@@ -31,12 +33,12 @@ def rebuilt():
     return build_references(DATA)
 
 
+def name_of(run):
+    return run.source.removeprefix("tpmscan/all-runs.tar.gz/")
+
+
 def assert_reproduces_tpmscan(runs):
-    found = {
-        (run.source.removeprefix("tpmscan/runs.tar.gz/"), series.metric): series
-        for run in runs
-        for series in run.series
-    }
+    found = {(name_of(run), series.metric): series for run in runs for series in run.series}
     expected = data_rows("tpmscan/expected.csv")
     assert len(expected) == 588
     for row in expected:
@@ -83,8 +85,9 @@ def test_the_committed_table_equals_a_rebuild(rebuilt, tmp_path):
 @needs_data
 def test_exactly_the_runs_with_high_overhead_are_in_the_resource_manager_pool():
     flagged = {r["run"] for r in data_rows("tpmscan/runs.csv") if "high_per_command" in r["flags"]}
-    pooled = {run.source for run in RUNS if run.tpm.transport == "resource-manager"}
-    assert pooled == {f"tpmscan/runs.tar.gz/{name}" for name in flagged}
+    indexed = {row["run"] for row in data_rows("tpmscan/runs.csv")}
+    pooled = {name_of(run) for run in RUNS if run.tpm.transport == "resource-manager"}
+    assert pooled & indexed == flagged
 
 
 @needs_data
@@ -101,11 +104,11 @@ def test_the_table_ranks_real_hardware():
     for run in RUNS:
         for series in run.series:
             if series.metric == "tpm.sign.ecdsa-p256" and run.tpm.transport == "device":
-                medians[classify_tpm(run.tpm).platform.id].append(series.median_ms)
+                medians[run.platform.id].append(series.median_ms)
     assert len(medians) >= 14
     for platform, ms in {
         "amd-ftpm-3": 6,
-        "intel-ptt-csme-15": 11.9,
+        "intel-ptt-csme-15": 11.7,
         "intel-ptt-csme-16": 13,
         "infineon-slb9670": 71,
         "nuvoton-npct6xx": 198,
@@ -130,3 +133,43 @@ def test_every_figure_is_distinct_explained_and_flagged():
         is_discrete = figure.platform.class_ == "discrete"
         assert figure.disputed == (figure.citation.id == "sisoftware-2021" and is_discrete)
         assert figure.historical == (figure.citation.id == "trustvisor-2010")
+
+
+def test_every_run_with_timings_is_there_and_copied_timings_count_once():
+    assert (len(RUNS), len({run.fingerprint for run in RUNS})) == (135, 134)
+    owners = defaultdict(set)
+    for run in RUNS:
+        for series in run.series:
+            owners[series.metric, series.quantiles_ms].add(run.fingerprint)
+    assert max(map(len, owners.values())) == 1
+    # The ST chip of this laptop was measured into the folder that held its Pluton's AES timings.
+    ciphers = {
+        run.tpm.manufacturer
+        for run in RUNS
+        if run.machine == "LENOVO ThinkPad T14 Gen 4" and run.tpm.transport == "resource-manager"
+        for series in run.series
+        if "aes" in series.metric
+    }
+    assert ciphers == {"MSFT"}
+
+
+def test_exactly_five_laptops_imply_their_generation():
+    assert {
+        name_of(run): run.platform.generation for run in RUNS if is_inferred(run.platform.id)
+    } == {
+        "AMD/3.42.0.5/50d79b76da7caf77": "Zen 2",
+        "AMD/3.87.0.5/8271e6e52bda51b0": "Zen 2",
+        "AMD/3.55.0.5/65b2205321933f75": "Zen 3",
+        "AMD/3.57.0.5/c4bf184fd2706f73": "Zen 3",
+        "AMD/3.57.0.5/c4c6806275e74598": "Zen 3",
+    }
+
+
+def test_the_ns350_is_cited_under_its_name():
+    signing = {f.platform.name: f.value for f in FIGURES if f.metric == "tpm.sign.ecdsa-p256"}
+    assert signing["NSING NS350"] == 16.816
+
+
+def test_a_copy_that_lacks_some_files_is_still_credited():
+    partial = replace(RUNS[0], id="other", series=RUNS[0].series[:2], citation=ALGTEST)
+    assert as_published(partial) == replace(partial, citation=TPMSCAN)

@@ -1,5 +1,7 @@
 from dataclasses import replace
+from datetime import UTC, datetime
 
+import pytest
 import sqlalchemy as sa
 
 from tests.support.references import CITATION, imported_run, without_samples
@@ -96,3 +98,25 @@ def test_a_new_built_in_table_corrects_the_old_and_spares_the_operators_own(sess
     assert [each.median_ms for each in summary.by_series().values()] == [60]
     assert column(session, CitedFigureRow.label) == ["Own", "Renamed"]
     assert set(column(session, Pending.device_id)) == devices
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_run_read_from_fewer_files_is_the_same_run(client, session, order):
+    part = replace(imported_run("part"), started_at=datetime(2023, 1, 1, tzinfo=UTC))
+    more = (*part.series, replace(part.series[0], metric="tpm.random"))
+    table = [without_samples(replace(part, id="whole", series=more))]
+    steps = [lambda: store_reference(session, part), lambda: load_shipped(session, table)][::order]
+    assert [bool(step()) for step in steps * 2] == [True, True, False, False]
+    session.commit()
+
+    [run_id] = column(session, Run.public_id)
+    assert len(client.get(f"/api/v1/runs/{run_id}").json()["measurements"]) == 2
+    sampled = client.get(f"/api/v1/runs/{run_id}/samples").json()["measurements"]
+    assert [each["metric"] for each in sampled] == ["tpm.sign.ecdsa-p256"]
+
+
+def test_other_timings_from_the_same_moment_are_not_lost(session):
+    for name, ms in ("one", [70]), ("other", [80]):
+        run = imported_run(name, ms, fingerprint="same")
+        assert store_reference(session, replace(run, started_at=datetime(2023, 1, 1, tzinfo=UTC)))
+    assert len(column(session, Run.id)) == 2

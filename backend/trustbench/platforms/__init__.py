@@ -11,6 +11,7 @@ from trustbench.platforms.values import (
     PlatformClass,
     PlatformKind,
     TpmFacts,
+    is_inferred,
 )
 
 __all__ = [
@@ -27,5 +28,6 @@ __all__ = [
     "claimed_hardware",
     "classify_cpu",
     "classify_tpm",
+    "is_inferred",
     "tpm_named_in",
 ]

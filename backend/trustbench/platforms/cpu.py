@@ -38,6 +38,11 @@ class _Vendor(Row):
     generations: tuple[_Models, ...]
 
 
+class _Machine(Row):
+    model: str
+    generation: str
+
+
 def classify_cpu(facts: CpuFacts) -> Platform:
     class_: PlatformClass = "virtual" if facts.guest else "unknown"
     prefix = "vm" if facts.guest else "cpu"
@@ -82,6 +87,13 @@ def generation_of(facts: CpuFacts) -> Generation | None:
     return None
 
 
+def amd_generation_in(machine: str) -> Generation | None:
+    """The one generation that a machine of this name is sold with, if it is listed."""
+    ids = [row.generation for row in _machines() if row.model.lower() in machine.lower()]
+    rows = _vendors()["authenticamd"].generations
+    return next((Generation(row.id, row.name) for row in rows if row.id in ids), None)
+
+
 def _vendor(facts: CpuFacts) -> _Vendor | None:
     return _vendors().get((facts.vendor or "").strip().lower())
 
@@ -90,6 +102,11 @@ def _vendor(facts: CpuFacts) -> _Vendor | None:
 def _vendors() -> dict[str, _Vendor]:
     rows = read_table("cpus", "vendor", _Vendor)
     return {reported.lower(): row for row in rows for reported in row.reported_as}
+
+
+@cache
+def _machines() -> tuple[_Machine, ...]:
+    return read_table("machines", "machine", _Machine)
 
 
 def _is_cpuid(number: int | None) -> bool:

@@ -10,10 +10,17 @@ from typing import Literal
 
 from pydantic import Field
 
-from trustbench.platforms.cpu import generation_of, vendor_name
+from trustbench.platforms.cpu import amd_generation_in, generation_of, vendor_name
 from trustbench.platforms.intel import engine_of
 from trustbench.platforms.tables import Row, read_table
-from trustbench.platforms.values import ClassifiedTpm, Platform, PlatformClass, TpmFacts, slug
+from trustbench.platforms.values import (
+    INFERRED_SUFFIX,
+    ClassifiedTpm,
+    Platform,
+    PlatformClass,
+    TpmFacts,
+    slug,
+)
 from trustbench.platforms.versions import format_version, matches, parse_version
 
 HARDWARE: tuple[PlatformClass, ...] = ("discrete", "firmware")
@@ -106,12 +113,18 @@ def _by_amd_generation(family: Platform, facts: TpmFacts) -> Platform:
     if firmware:
         series = f"{firmware[0]}.x"
         family = replace(family, id=f"{family.id}-{firmware[0]}", name=f"{family.name} {series}")
-    zen = generation_of(facts.cpu) if facts.cpu and vendor_name(facts.cpu) == "AMD" else None
+    if facts.cpu is None:
+        zen = amd_generation_in(facts.machine or "")
+    else:
+        zen = generation_of(facts.cpu) if vendor_name(facts.cpu) == "AMD" else None
     if zen is None:
         return replace(family, name=f"{family.name} (processor unknown)")
-    return replace(
-        family, id=f"{family.id}-{zen.id}", name=f"{family.name}, {zen.name}", generation=zen.name
-    )
+    id_, name = f"{family.id}-{zen.id}", f"{family.name}, {zen.name}"
+    if facts.cpu is None:
+        # A platform of its own keeps a guess out of the figures of known processors, and its name
+        # carries the mark to every page and export.
+        id_, name = id_ + INFERRED_SUFFIX, f"{name} (inferred)"
+    return replace(family, id=id_, name=name, generation=zen.name)
 
 
 def _by_intel_engine(family: Platform, facts: TpmFacts) -> Platform:

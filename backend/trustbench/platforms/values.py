@@ -8,6 +8,7 @@ PlatformKind = Literal["tpm", "cpu"]
 PlatformClass = Literal["discrete", "firmware", "virtual", "software", "unknown"]
 
 MAX_ID_LENGTH = 80
+INFERRED_SUFFIX = "-inferred"
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class CpuFacts:
 
 @dataclass(frozen=True)
 class TpmFacts:
-    """`tpm` of a result file, with `guest`, `me_version` and `cpu` from `host`."""
+    """`tpm` of a result file, with the last four fields from `host`."""
 
     manufacturer: str | None = None
     vendor_string_hex: str | None = None
@@ -33,6 +34,8 @@ class TpmFacts:
     guest: bool | None = None
     me_version: str | None = None
     cpu: CpuFacts | None = None
+    # The product's name, which counts only where there is no `cpu`.
+    machine: str | None = None
 
     @property
     def vendor_id(self) -> str:
@@ -70,6 +73,11 @@ class ClassifiedTpm:
     firmware_label: str | None
     # Hardware seen from inside a virtual machine: passed through, or spoofed.
     passthrough: bool
+
+
+def is_inferred(platform_id: str) -> bool:
+    """Whether its generation was worked out from a machine's name. Its own name says so too."""
+    return platform_id.startswith("amd-ftpm") and platform_id.endswith(INFERRED_SUFFIX)
 
 
 def slug(text: str) -> str:

@@ -67,8 +67,57 @@ TRUSTVISOR = Citation(
     year=2010,
     url="https://doi.org/10.1109/SP.2010.17",
 )
+SVSM = Citation(
+    id="svsm-vtpm-2022",
+    title="linux-svsm: TPM benchmarks",
+    authors="The SVSM-vTPM project",
+    year=2022,
+    url="https://github.com/svsm-vtpm/linux-svsm/blob/"
+    "433670bef89086101a40de6f01fc1bd45eeecf9c/scripts/benchmarks/README.md",
+)
+CRA_TAMARIN = Citation(
+    id="cra-tamarin-2026",
+    title="cra-tamarin: quote latency of a firmware TPM",
+    authors="mienotakehiko",
+    year=2026,
+    url="https://github.com/mienotakehiko/cra-tamarin/blob/"
+    "dec5d2d491ef4c057a0e7d251c9a5c73ac985b61/prototype/results/ftpm/ftpm_quote_latency.csv",
+)
+CRISP = Citation(
+    id="crisp-2026",
+    title="CRISP: hardware TPM 2.0 quote latency",
+    authors="sunilgentyala",
+    year=2026,
+    url="https://github.com/sunilgentyala/crisp-framework/blob/"
+    "51e48786a6fcff3f84d53366a5f95b5e409d179a/benchmarks/results/tpm_hw_results.txt",
+)
+ATTESTATION_RS = Citation(
+    id="attestation-rs-2026",
+    title="attestation-rs, pull request 30",
+    authors="confidential-dot-ai",
+    year=2026,
+    url="https://github.com/confidential-dot-ai/attestation-rs/pull/30",
+)
+TINFOIL = Citation(
+    id="tinfoil-2026",
+    title="cvmimage: Restore fast TDX quote polling",
+    authors="Tinfoil",
+    year=2026,
+    url="https://github.com/tinfoilsh/cvmimage/pull/340",
+)
+N7KOIRALA = Citation(
+    id="n7koirala-2026",
+    title="sgx-tdx-composition-protocol: DCAP attestation test results",
+    authors="n7koirala",
+    year=2026,
+    url="https://github.com/n7koirala/sgx-tdx-composition-protocol/blob/"
+    "545ccd69315a8e7ca8ccd14fac83bcbd49e92fc8/research/tdx-dcap-attestation/docs/TEST_RESULTS.md",
+)
 
 PUBLISHED = {
     citation.id: citation
-    for citation in (TPMSCAN, JCALGTEST, WOLFTPM_README, FLASHBOTS, SISOFTWARE, TRUSTVISOR)
+    for citation in (
+        *(TPMSCAN, JCALGTEST, WOLFTPM_README, FLASHBOTS, SISOFTWARE, TRUSTVISOR),
+        *(SVSM, CRA_TAMARIN, CRISP, ATTESTATION_RS, TINFOIL, N7KOIRALA),
+    )
 }

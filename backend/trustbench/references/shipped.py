@@ -26,28 +26,33 @@ Cells = dict[str, Any]
 
 
 @cache
-def shipped_references() -> tuple[Reference, ...]:
+def shipped_references(folder: Path = TABLE) -> tuple[Reference, ...]:
     series = defaultdict(list)
-    for row in _read("series"):
+    for row in _read(folder, "series"):
         series[row.pop("run")].append(row)
-    platforms = {row["id"]: row for row in _read("platforms")}
+    platforms = {row["id"]: row for row in _read(folder, "platforms")}
     runs = [
         row | {"citation": PUBLISHED[row["citation"]], "series": series[row["id"][:_KEY_LENGTH]]}
-        for row in _read("runs")
+        for row in _read(folder, "runs")
     ]
     figures = [
         row | {"citation": PUBLISHED[row["citation"]], "platform": platforms[row["platform"]]}
-        for row in _read("figures")
+        for row in _read(folder, "figures")
     ]
     return (*_RUNS.validate_python(runs), *_FIGURES.validate_python(figures))
 
 
 def as_published(reference: Reference) -> Reference:
     """Credits a copy of a published file to its authors, with what they say of its machine."""
-    shipped = _by_id().get(reference.id)
+    shipped = _by_identity().get(_identity(reference))
     if isinstance(shipped, CitedFigure):
         return replace(shipped, source=reference.source)
-    return replace(reference, citation=shipped.citation) if shipped else reference
+    if shipped is None or isinstance(reference, CitedFigure):
+        return reference
+    # What the table leaves out of a run is another TPM's.
+    own = {series.metric for series in shipped.series}
+    series = tuple(series for series in reference.series if series.metric in own)
+    return replace(reference, citation=shipped.citation, series=series)
 
 
 def write_table(references: Sequence[Reference], folder: Path) -> None:
@@ -66,8 +71,15 @@ def write_table(references: Sequence[Reference], folder: Path) -> None:
 
 
 @cache
-def _by_id() -> dict[str, Reference]:
-    return {reference.id: reference for reference in shipped_references()}
+def _by_identity() -> dict[object, Reference]:
+    return {_identity(reference): reference for reference in shipped_references()}
+
+
+def _identity(reference: Reference) -> object:
+    """A copy of a run may lack some of its files, which changes its id."""
+    if isinstance(reference, ImportedRun):
+        return reference.fingerprint, reference.started_at
+    return reference.id
 
 
 def _run_row(run: ImportedRun) -> Cells:
@@ -103,8 +115,8 @@ def _write(folder: Path, name: str, rows: Iterable[Cells]) -> None:
             )
 
 
-def _read(name: str) -> Iterator[Cells]:
-    with (TABLE / f"{name}.csv").open(encoding="utf-8", newline="") as file:
+def _read(folder: Path, name: str) -> Iterator[Cells]:
+    with (folder / f"{name}.csv").open(encoding="utf-8", newline="") as file:
         for row in csv.DictReader(file):
             yield {
                 column: json.loads(cell) if column in _JSON_COLUMNS else cell or None

@@ -29,7 +29,7 @@ def store_reference(session: Session, reference: Reference) -> bool:
     """True if anything changed. A run's samples replace the built-in figures of the same run."""
     hold_lock(session, Lock.REFERENCES)
     if isinstance(reference, ImportedRun):
-        return _store_run(session, reference)
+        return _store_run(session, reference)[1]
     return _store_figure(session, reference)
 
 
@@ -42,11 +42,12 @@ def load_shipped(session: Session, references: Sequence[Reference]) -> int:
 
 
 def _load_runs(session: Session, runs: Sequence[ImportedRun]) -> int:
-    withdrawn = sa.delete(Run).where(_IS_SHIPPED_RUN, Run.digest.not_in(map(_digest, runs)))
+    stored = [_store_run(session, run) for run in runs]
+    withdrawn = sa.delete(Run).where(_IS_SHIPPED_RUN, Run.id.not_in(id_ for id_, _ in stored))
     removed = session.execute(withdrawn.returning(Run.id, Run.device_id)).all()
     for run_id, device_id in removed:
         storage.mark_pending(session, run_id, device_id)
-    return len(removed) + sum(_store_run(session, run) for run in runs)
+    return len(removed) + sum(changed for _, changed in stored)
 
 
 def _load_figures(session: Session, figures: Sequence[CitedFigure]) -> int:
@@ -63,24 +64,59 @@ def _load_figures(session: Session, figures: Sequence[CitedFigure]) -> int:
     return len(changed)
 
 
-def _store_run(session: Session, run: ImportedRun) -> bool:
-    digest, content = _digest(run), _document(run).model_dump_json().encode()
-    reading = read_document(Source.IMPORT, content)
+def _store_run(session: Session, run: ImportedRun) -> tuple[int | None, bool]:
+    """Its row's id, and whether anything changed. A run that is there already keeps its address."""
+    document = _document(run)
     device_id = storage.device(session, f"import:{run.fingerprint}")
-    find = sa.select(Run, Document, _IS_SHIPPED_RUN).join(Document)
-    found = session.execute(find.where(Run.public_id == storage.public_id(digest))).first()
+    found = _stored_copy(session, run, device_id, document)
+    if found:
+        document = _merged(found[1], document)
+    content = document.model_dump_json().encode()
+    reading = read_document(Source.IMPORT, content)
     if found is None:
         origin = storage.Origin(Source.IMPORT, Tier.REFERENCE, device_id)
-        return storage.add_run(session, digest, content, reading, origin) is not None
+        run_id = storage.add_run(session, _digest(run), content, reading, origin)
+        return run_id, run_id is not None
 
-    stored, document, is_shipped = found
-    if not is_shipped or (document.content() == content and stored.device_id == device_id):
-        return False
+    stored, before = found
+    platform_id = storage.columns_of(reading)["tpm_platform_id"]
+    if (before, stored.device_id, stored.tpm_platform_id) == (document, device_id, platform_id):
+        return stored.id, False
     storage.mark_pending(session, stored.id, stored.device_id)
     stored.device_id = device_id
-    document.compressed = Document.compress(content)
+    session.get_one(Document, stored.id).compressed = Document.compress(content)
     storage.replace_reading(session, stored.id, reading)
-    return True
+    return stored.id, True
+
+
+def _stored_copy(
+    session: Session, run: ImportedRun, device_id: int, new: ImportedDocument
+) -> tuple[Run, ImportedDocument] | None:
+    """The same run, perhaps read from more or fewer of its files, which gives it another id."""
+    same_id = Run.public_id == storage.public_id(_digest(run))
+    same_start = (Run.device_id == device_id) & (Run.started_at == run.started_at)
+    alike = same_id | same_start if run.started_at else same_id
+    find = sa.select(Run, Document).join(Document).where(alike).order_by(same_id.desc(), Run.id)
+    samples = {each.metric: each.samples_ns for each in new.measurements if each.samples_ns}
+    for stored, document in session.execute(find).all():
+        old = ImportedDocument.model_validate_json(document.content())
+        timed = (each for each in old.measurements if each.samples_ns and each.metric in samples)
+        if stored.digest == _digest(run) or all(m.samples_ns == samples[m.metric] for m in timed):
+            return stored, old
+    return None
+
+
+def _merged(old: ImportedDocument, new: ImportedDocument) -> ImportedDocument:
+    """Samples are never given up, and neither is a series that only one of the two has."""
+    if not old.facts.has_samples and not new.facts.has_samples:
+        return new
+    measurements = {each.metric: each for each in (*old.measurements, *new.measurements)}
+    measurements |= {each.metric: each for each in old.measurements if each.samples_ns}
+    facts = old.facts if old.facts.has_samples else new.facts
+    return ImportedDocument(
+        facts=facts.model_copy(update={"totals": old.facts.totals | new.facts.totals}),
+        measurements=list(measurements.values()),
+    )
 
 
 def _store_figure(session: Session, figure: CitedFigure) -> bool:

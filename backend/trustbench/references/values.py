@@ -2,16 +2,16 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
-from trustbench.platforms import Platform, TpmFacts
+from trustbench.platforms import Platform, TpmFacts, classify_tpm
 
 Params = dict[str, int | str]
 Capabilities = dict[str, int | str | list[str]]
 Unit = Literal["ms", "kB/s"]
-Statistic = Literal["median", "mean", "p5"]
+Statistic = Literal["median", "mean", "p5", "single", "approximate"]
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,10 @@ class ImportedRun:
     started_at: datetime | None
     capabilities: Capabilities
     series: tuple[ImportedSeries, ...]
+
+    @property
+    def platform(self) -> Platform:
+        return classify_tpm(replace(self.tpm, machine=self.machine)).platform
 
 
 @dataclass(frozen=True)

@@ -152,4 +152,5 @@ class RunFacts(Schema):
             guest=self.host.guest,
             me_version=self.host.me_version,
             cpu=self.cpu_facts(),
+            machine=self.host.board.product if self.host.board else None,
         )

@@ -26,6 +26,9 @@ class PlatformOut(Schema):
     platform_class: PlatformClass = Field(alias="class")
     kind: Subject
     vendor: str
+    family: str
+    """What its generations add up to, such as `AMD fTPM`. A processor's is its vendor or cloud."""
+    generation: str | None
 
     @classmethod
     def from_row(cls, row: PlatformRow) -> Self:

@@ -3369,6 +3369,13 @@ export interface components {
             kind: components["schemas"]["Subject"];
             /** Vendor */
             vendor: string;
+            /**
+             * Family
+             * @description What its generations add up to, such as `AMD fTPM`. A processor's is its vendor or cloud.
+             */
+            family: string;
+            /** Generation */
+            generation: string | null;
             /** Devices */
             devices: number;
             /** Runs */
@@ -3415,6 +3422,13 @@ export interface components {
             kind: components["schemas"]["Subject"];
             /** Vendor */
             vendor: string;
+            /**
+             * Family
+             * @description What its generations add up to, such as `AMD fTPM`. A processor's is its vendor or cloud.
+             */
+            family: string;
+            /** Generation */
+            generation: string | null;
             /** Devices */
             devices: number;
             /** Runs */
@@ -3443,6 +3457,13 @@ export interface components {
             kind: components["schemas"]["Subject"];
             /** Vendor */
             vendor: string;
+            /**
+             * Family
+             * @description What its generations add up to, such as `AMD fTPM`. A processor's is its vendor or cloud.
+             */
+            family: string;
+            /** Generation */
+            generation: string | null;
         };
         /** PlatformResult */
         PlatformResult: {
