@@ -108,6 +108,9 @@ pub struct Measurement {
     /// Bytes written to sockets by both ends, over all samples.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub wire_bytes: Option<u64>,
+    /// What each sample paid for a resource manager to reload and save its key, where known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub swap_ns: Option<u64>,
 }
 
 impl Measurement {
@@ -135,6 +138,7 @@ impl Measurement {
             cpu_ns: None,
             app_bytes: None,
             wire_bytes: None,
+            swap_ns: None,
         }
     }
 

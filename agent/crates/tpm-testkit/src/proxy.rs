@@ -32,7 +32,9 @@ struct State {
     injections: Vec<Injection>,
     log: Vec<Exchange>,
     hangs: usize,
+    /// The objects that were loaded through the proxy, and not flushed since.
     keys: HashMap<u32, KeyType>,
+    swap_cost: Duration,
     /// Open only while there are clients, so that swtpm is otherwise free for others.
     tpm: Option<Client>,
     clients: usize,
@@ -72,6 +74,11 @@ impl Proxy {
 
     pub fn set_delays(&self, delays: Delays) {
         self.shared.lock().delays = delays;
+    }
+
+    /// Delays every command by this for each loaded object, as Linux's resource manager does.
+    pub fn set_swap_cost(&self, cost: Duration) {
+        self.shared.lock().swap_cost = cost;
     }
 
     pub fn inject(&self, injection: Injection) {
@@ -165,14 +172,20 @@ impl State {
                 reply
             }
         };
-        if let (Command::CreatePrimary | Command::Load, Some(key), Some(handle)) =
-            (exchange.command, exchange.key, word(&reply, 10))
-        {
-            self.keys.insert(handle, key);
-        }
-        let delay = self.delays.of(&exchange);
+        let delay = self.delays.of(&exchange) + self.swap_cost * self.keys.len() as u32;
+        self.note_keys(&exchange, &reply);
         self.hangs += usize::from(fault == Some(Fault::Hang));
         self.log.push(Exchange { reply: reply.clone(), ..exchange });
         Ok((reply, fault, delay))
+    }
+
+    fn note_keys(&mut self, exchange: &Exchange, reply: &[u8]) -> Option<KeyType> {
+        match (exchange.command, word(reply, 6)?) {
+            (Command::CreatePrimary | Command::Load, 0) => {
+                self.keys.insert(word(reply, 10)?, exchange.key?)
+            }
+            (Command::FlushContext, 0) => self.keys.remove(&exchange.handle()?),
+            _ => None,
+        }
     }
 }

@@ -29,6 +29,7 @@ mod reply;
 mod salted_session;
 mod signing;
 mod suite;
+mod swapping;
 mod systemd_unlock;
 mod template;
 mod transport;

@@ -124,7 +124,7 @@ impl Suite for TpmSuite {
     }
 }
 
-fn measure(bench: &mut Bench, step: &Step) -> Measurement {
+pub(crate) fn measure(bench: &mut Bench, step: &Step) -> Measurement {
     let Some(operation) = plan::operation(&step.series.metric) else {
         return Measurement::skipped(&step.series, "the TPM suite has no such metric");
     };
@@ -135,7 +135,9 @@ fn measure(bench: &mut Bench, step: &Step) -> Measurement {
     };
     // At once, to keep the loan short. If this fails, closing tries again and reports it.
     let _ = bench.tpm.return_debug_pcr();
-    Measurement { retries: bench.tpm.retries() - retries_before, ..measurement }
+    let retries = bench.tpm.retries() - retries_before;
+    let swap_ns = bench.swapping.as_mut().and_then(|s| s.cost_ns(&mut bench.tpm, &measurement));
+    Measurement { retries, swap_ns, ..measurement }
 }
 
 fn collect(tpm: &mut Tpm, step: &Step, mut attempt: Attempt) -> Measurement {

@@ -14,6 +14,7 @@ use trustbench_measure::Series;
 
 use crate::error::Result;
 use crate::objects::Child;
+use crate::swapping::Swapping;
 use crate::{ChainedQuote, Tpm, template};
 
 pub(crate) type Attempt = Box<dyn FnMut(&mut Tpm) -> Result<Duration>>;
@@ -24,6 +25,7 @@ pub(crate) struct Bench {
     pub tpm: Tpm,
     /// The quotes behind the ECDSA quote samples, one for each.
     pub chain: Rc<RefCell<Vec<ChainedQuote>>>,
+    pub swapping: Option<Swapping>,
     quote_seed: Vec<u8>,
     ecdsa: Option<Child>,
     aes: Option<Child>,
@@ -32,8 +34,9 @@ pub(crate) struct Bench {
 }
 
 impl Bench {
-    pub fn new(tpm: Tpm, quote_seed: Vec<u8>) -> Self {
-        Self { tpm, chain: Rc::default(), quote_seed, ecdsa: None, aes: None, rsa: None }
+    pub fn new(mut tpm: Tpm, quote_seed: Vec<u8>) -> Self {
+        let swapping = Swapping::of(&mut tpm);
+        Self { tpm, chain: Rc::default(), swapping, quote_seed, ecdsa: None, aes: None, rsa: None }
     }
 
     fn ecdsa_key(&mut self) -> Result<Child> {
