@@ -5,9 +5,11 @@ use std::net::{Ipv4Addr, TcpStream};
 use std::time::Duration;
 
 use crate::command::{frame, read_frame, word};
+use crate::swtpm::BANKS;
 
 const OWNER: u32 = 0x4000_0001;
 const ENDORSEMENT: u32 = 0x4000_000B;
+const PLATFORM: u32 = 0x4000_000C;
 const NULL: u32 = 0x4000_0007;
 
 const NV_OWNER_WRITE_AND_AUTH_READ: u32 = 0x0004_0002;
@@ -29,6 +31,14 @@ impl Client {
     /// How many failed authorisations count towards lockout.
     pub fn lockout_counter(&mut self) -> u32 {
         self.capability(6, 0x20E, 1)[1]
+    }
+
+    /// The PCR's value in each active bank, end to end.
+    pub fn pcr_in_all_banks(&mut self, pcr: u32) -> Vec<u8> {
+        let bits = hex::encode(&(1_u32 << pcr).to_le_bytes()[..3]);
+        let replies =
+            BANKS.map(|(_, id)| self.call(0x17E, &format!("00000001 {id:04x} 03 {bits}")));
+        replies.iter().filter_map(|reply| reply.get(20..)).flatten().copied().collect()
     }
 
     pub fn pcr_sha256(&mut self, pcr: u32) -> [u8; 32] {
@@ -98,6 +108,22 @@ impl Client {
         self.store_certificate(index, b"secret", false);
         let locked = (0..64).any(|_| self.try_to_read(index) == crate::rc::LOCKOUT);
         assert!(locked, "the TPM never locked out");
+    }
+
+    pub(crate) fn firmware(&mut self) -> Vec<u8> {
+        let pairs = self.capability(6, 0x10B, 2);
+        [pairs[1], pairs[3]].into_iter().flat_map(u32::to_be_bytes).collect()
+    }
+
+    /// Takes effect at the next start.
+    pub(crate) fn activate_only(&mut self, active: &[u16]) {
+        let pcrs = |id| if active.contains(&id) { "ffffff" } else { "000000" };
+        let banks = BANKS.map(|(_, id)| format!("{id:04x} 03 {}", pcrs(id)));
+        self.call_authorised(0x12B, PLATFORM, &format!("{:08x} {}", banks.len(), banks.concat()));
+    }
+
+    pub(crate) fn shut_down(&mut self) {
+        self.call(0x145, "0000");
     }
 
     pub(crate) fn try_connect(port: u16) -> io::Result<Self> {

@@ -8,6 +8,8 @@ pub mod rc {
     pub const FAILURE: u32 = 0x101;
     pub const PCR_CHANGED: u32 = 0x128;
     pub const COMMAND_CODE: u32 = 0x143;
+    /// Of the second parameter, which is a template.
+    pub const ATTRIBUTES: u32 = 0x2C2;
     pub const OBJECT_MEMORY: u32 = 0x902;
     pub const YIELDED: u32 = 0x908;
     pub const TESTING: u32 = 0x90A;

@@ -3,6 +3,7 @@
 //! Commands are built and parsed here without the agent's code, so that the two check each other.
 //! Everything listens and connects on loopback. Helpers panic on failure, as a test would.
 
+mod chip;
 mod client;
 mod command;
 mod delays;
@@ -10,6 +11,7 @@ mod fault;
 mod proxy;
 mod swtpm;
 
+pub use chip::Chip;
 pub use client::Client;
 pub use command::{Command, Exchange, KeyType, Selector, rc};
 pub use delays::Delays;

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use crate::command::{frame, read_frame, word};
 use crate::delays::wait_precisely;
-use crate::{Client, Command, Delays, Exchange, Fault, Injection, KeyType};
+use crate::{Chip, Client, Command, Delays, Exchange, Fault, Injection, KeyType};
 
 const TPM12_BAD_TAG: u32 = 0x1E;
 const WAIT_TIMEOUT: Duration = Duration::from_secs(120);
@@ -28,6 +28,7 @@ struct Shared {
 
 #[derive(Default)]
 struct State {
+    chip: Chip,
     delays: Delays,
     injections: Vec<Injection>,
     log: Vec<Exchange>,
@@ -70,6 +71,11 @@ impl Proxy {
     /// Its commands are delayed, broken and recorded like any other client's.
     pub fn client(&self) -> Client {
         Client::connect(self.port)
+    }
+
+    /// The swtpm behind must come from [`Swtpm::imitating`](crate::Swtpm::imitating) that chip.
+    pub fn imitate(&self, chip: Chip) {
+        self.shared.lock().chip = chip;
     }
 
     pub fn set_delays(&self, delays: Delays) {
@@ -162,6 +168,7 @@ impl State {
     ) -> io::Result<(Vec<u8>, Option<Fault>, Duration)> {
         exchange.key = exchange.key.or_else(|| self.keys.get(&exchange.handle()?).copied());
         let fault = self.injections.iter_mut().find_map(|injection| injection.strike(&exchange));
+        let fault = fault.or_else(|| self.chip.refusal(&exchange, self.keys.len()));
         let reply = match fault {
             Some(Fault::Code(code)) => frame(0x8001, code, &[]),
             Some(Fault::Tpm12) => frame(0x00C4, TPM12_BAD_TAG, &[]),
@@ -169,10 +176,11 @@ impl State {
                 let mut tpm = self.tpm.take().map_or_else(|| Client::try_connect(tpm_port), Ok)?;
                 let reply = tpm.exchange(&exchange.request)?;
                 self.tpm = Some(tpm);
-                reply
+                self.chip.capability(&exchange, &reply).unwrap_or(reply)
             }
         };
-        let delay = self.delays.of(&exchange) + self.swap_cost * self.keys.len() as u32;
+        let swapping = self.swap_cost * self.keys.len() as u32;
+        let delay = self.delays.of(&exchange) + self.chip.time(&exchange) + swapping;
         self.note_keys(&exchange, &reply);
         self.hangs += usize::from(fault == Some(Fault::Hang));
         self.log.push(Exchange { reply: reply.clone(), ..exchange });

@@ -2,13 +2,18 @@
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::process::{Child, Command, Stdio};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use tempfile::TempDir;
 
-use crate::Client;
+use crate::{Chip, Client};
 
+pub(crate) const BANKS: [(&str, u16); 4] =
+    [("sha1", 0x04), ("sha256", 0x0B), ("sha384", 0x0C), ("sha512", 0x0D)];
+
+const READY: &str = "not-need-init,startup-clear";
+const STATE_FILE: &str = "tpm2-00.permall";
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// It serves one connection at a time: a second waits until the first is closed.
@@ -21,17 +26,35 @@ pub struct Swtpm {
 impl Swtpm {
     /// A new TPM, ready for commands.
     pub fn start() -> Self {
-        Self::launch("not-need-init,startup-clear", false)
+        Self::launch(READY, false, None)
     }
 
     /// A new TPM that still waits for TPM2_Startup.
     pub fn start_cold() -> Self {
-        Self::launch("not-need-init", false)
+        Self::launch("not-need-init", false, None)
     }
 
     /// As `start`, with a control channel on the next port, which tpm2-tss programs need.
     pub fn start_with_control() -> Self {
-        Self::launch("not-need-init,startup-clear", true)
+        Self::launch(READY, true, None)
+    }
+
+    /// A new TPM with the chip's PCR banks and firmware version. A proxy imitates the rest.
+    pub fn imitating(chip: &Chip) -> Self {
+        let factory = Self::start();
+        let mut client = factory.client();
+        let version = client.firmware();
+        if let Some(banks) = &chip.pcr_banks {
+            client.activate_only(banks);
+        }
+        client.shut_down();
+        let mut saved = fs::read(factory.state.path().join(STATE_FILE)).expect("a saved state");
+        // No command sets the version, but it is kept in the state from manufacture on.
+        if let Some(firmware) = chip.firmware {
+            let at = saved.windows(8).position(|bytes| bytes == version).expect("a saved version");
+            saved[at..at + 8].copy_from_slice(&firmware);
+        }
+        Self::launch(READY, false, Some(&saved))
     }
 
     pub fn port(&self) -> u16 {
@@ -48,16 +71,19 @@ impl Swtpm {
     }
 
     /// Another process can take a free port before swtpm binds it, so this tries several.
-    fn launch(flags: &str, control: bool) -> Self {
+    fn launch(flags: &str, control: bool, saved: Option<&[u8]>) -> Self {
         let listening = (0..5).find_map(|_| {
-            let mut swtpm = Self::spawn(flags, control);
+            let mut swtpm = Self::spawn(flags, control, saved);
             swtpm.wait_until_listening().then_some(swtpm)
         });
         listening.expect("swtpm starts")
     }
 
-    fn spawn(flags: &str, control: bool) -> Self {
+    fn spawn(flags: &str, control: bool, saved: Option<&[u8]>) -> Self {
         let state = TempDir::new().expect("a temporary folder");
+        if let Some(saved) = saved {
+            fs::write(state.path().join(STATE_FILE), saved).expect("a writable folder");
+        }
         let free = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|free| free.local_addr());
         let port = free.expect("a free port").port();
         let endpoint = |port: u16| format!("type=tcp,bindaddr=127.0.0.1,port={port}");

@@ -4,14 +4,14 @@ use std::io::{self, BufRead};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{env, thread};
+use std::{env, fs, thread};
 
 use serde_json::json;
-use trustbench_tpm_testkit::{Client, Delays, Injection, Proxy, Selector, Swtpm};
+use trustbench_tpm_testkit::{Chip, Client, Delays, Injection, Proxy, Selector, Swtpm};
 
 const USAGE: &str = "\
-usage: tpm-proxy [--tpm-port PORT] [--preset nuvoton-1.3] [--delay COMMAND=MS]...
-                 [--fault COMMAND=FAULT[,after=N][,times=N]]... [--log]
+usage: tpm-proxy [--tpm-port PORT | --chip FILE [--untimed]] [--preset nuvoton-1.3]
+                 [--delay COMMAND=MS]... [--fault COMMAND=FAULT[,after=N][,times=N]]... [--log]
 
 Listens on a free loopback port, in front of the swtpm at PORT or else one of its own, and stops
 when standard input closes. It prints JSON lines:
@@ -21,6 +21,9 @@ when standard input closes. It prints JSON lines:
   {handles, lockout_counter, pcr16}            for each line `status` on standard input
   {faults: 0}                                  for each line `clear`, which removes all faults
 
+--chip imitates the chip in FILE: what `trustbench-agent doctor --diagnostic` saved, or a line of
+TPMScan's chips.jsonl. With --untimed, it answers at swtpm's speed.
+
 COMMAND is *, a name such as Sign, or a name and key type such as Sign/rsa or Sign/ecc.
 FAULT is retry, a response code such as 0x101, hang, truncate, corrupt@OFFSET,
 freeze@MILLISECONDS or tpm12.";
@@ -28,6 +31,8 @@ freeze@MILLISECONDS or tpm12.";
 #[derive(Default)]
 struct Options {
     tpm_port: Option<u16>,
+    chip: Option<Chip>,
+    untimed: bool,
     delays: Delays,
     injections: Vec<Injection>,
     log: bool,
@@ -47,10 +52,14 @@ fn main() -> ExitCode {
 
 fn serve(options: Options) {
     let mut own_tpm = None;
-    let tpm_port = options.tpm_port.unwrap_or_else(|| own_tpm.insert(Swtpm::start()).port());
+    let start = || options.chip.as_ref().map_or_else(Swtpm::start, Swtpm::imitating);
+    let tpm_port = options.tpm_port.unwrap_or_else(|| own_tpm.insert(start()).port());
     // A second proxy in line lets `status` reach the TPM past the delays, faults and log.
     let inner = Proxy::start(tpm_port);
     let proxy = Arc::new(Proxy::start(inner.port()));
+    if let Some(chip) = options.chip {
+        proxy.imitate(if options.untimed { chip.without_times() } else { chip });
+    }
     proxy.set_delays(options.delays);
     options.injections.into_iter().for_each(|injection| proxy.inject(injection));
     println!("{}", json!({"address": proxy.address(), "port": proxy.port(), "tpm_port": tpm_port}));
@@ -100,6 +109,8 @@ fn parse(mut arguments: impl Iterator<Item = String>) -> Result<Options, String>
         let mut value = || arguments.next().ok_or_else(|| format!("{flag} needs a value"));
         match flag.as_str() {
             "--log" => options.log = true,
+            "--untimed" => options.untimed = true,
+            "--chip" => options.chip = Some(chip(&value()?)?),
             "--tpm-port" => options.tpm_port = Some(number(&value()?)?),
             "--preset" if value()? == "nuvoton-1.3" => options.delays = Delays::nuvoton_1_3(),
             "--delay" => {
@@ -111,7 +122,15 @@ fn parse(mut arguments: impl Iterator<Item = String>) -> Result<Options, String>
             _ => return Err(format!("cannot understand {flag}")),
         }
     }
+    if options.chip.is_some() && options.tpm_port.is_some() {
+        return Err("--chip needs a swtpm of its own, so it cannot go with --tpm-port".into());
+    }
     Ok(options)
+}
+
+fn chip(path: &str) -> Result<Chip, String> {
+    let json = fs::read_to_string(path).map_err(|error| format!("cannot read {path}: {error}"))?;
+    json.parse().map_err(|error| format!("{path} does not describe a chip: {error}"))
 }
 
 fn injection(text: &str) -> Result<Injection, String> {
