@@ -92,7 +92,9 @@ impl Estimate {
 
     /// A step without samples says nothing about the pace.
     fn finish(&mut self, series: &Series, took: Option<Duration>) {
-        if let (Some(budget), Some(took)) = (self.pending.remove(series), took) {
+        let planned = self.pending.keys().find(|planned| series.fulfils(planned)).cloned();
+        let budget = planned.and_then(|planned| self.pending.remove(&planned));
+        if let (Some(budget), Some(took)) = (budget, took) {
             self.budgeted += budget;
             self.used += took;
         }

@@ -29,7 +29,7 @@ impl Runner {
             && !interrupt::requested()
             && catch_unwind(AssertUnwindSafe(|| suite.run(steps, self))).is_err();
         for Step { series, .. } in steps {
-            if self.collected.measurements.iter().any(|done| done.series == *series) {
+            if self.collected.measurements.iter().any(|done| done.series.fulfils(series)) {
                 continue;
             }
             self.record(match (has_crashed, interrupt::requested()) {

@@ -118,9 +118,11 @@ fn digest_of(result: &ResultFile) -> Vec<u8> {
 }
 
 impl From<Vouched> for TpmEvidence {
-    fn from(Vouched { key, quote, chain }: Vouched) -> Self {
+    fn from(Vouched { key, attest, signature, chain }: Vouched) -> Self {
         let link = |ChainedQuote { quote, disturbed }| SignedQuote { disturbed, ..quote.into() };
-        Self { key: Bytes(key), quote: quote.into(), chain: chain.into_iter().map(link).collect() }
+        let (attest, signature) = (Bytes(attest), Bytes(signature));
+        let quote = SignedQuote { attest, signature, disturbed: false };
+        Self { key: Bytes(key), quote, chain: chain.into_iter().map(link).collect() }
     }
 }
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.asymmetric import ec, rsa
+from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
 from cryptography.hazmat.primitives.asymmetric.utils import encode_dss_signature
 
 from trustbench.trust import structures
@@ -19,6 +19,7 @@ _HELD_BY_THE_TPM = (
     | Attribute.restricted
 )
 _ENDORSEMENT_HIERARCHY = bytes.fromhex("4000000b")
+_ECDSA_SIGNATURE_BYTES = 64
 
 
 @dataclass(frozen=True)
@@ -26,25 +27,26 @@ class AttestationKey:
     """A restricted key signs a quote only if the TPM itself wrote it."""
 
     name: bytes
-    key: ec.EllipticCurvePublicKey
+    key: PublicKey
 
     @classmethod
     def read(cls, area: bytes) -> "AttestationKey":
         public = structures.read_public(area)
         _require(public, "attestation key", Attribute.sign, never=Attribute.decrypt)
-        is_usual = (public.scheme, public.name_hash.name, public.key.key_size) == (
-            (structures.ALG_ECDSA, structures.ALG_SHA256),
-            "sha256",
-            256,
-        )
-        if not is_usual or not isinstance(public.key, ec.EllipticCurvePublicKey):
-            raise BadEvidence("the attestation key is not ECDSA P-256 with SHA-256")
+        # RSA serves a TPM that has no ECC. Some chips make a modulus that is a bit short.
+        is_rsa = isinstance(public.key, rsa.RSAPublicKey)
+        scheme, size = (structures.ALG_RSASSA, 256) if is_rsa else (structures.ALG_ECDSA, 32)
+        found = (public.scheme, public.name_hash.name, (public.key.key_size + 7) // 8)
+        if found != ((scheme, structures.ALG_SHA256), "sha256", size):
+            raise BadEvidence("the attestation key is not ECDSA P-256 or RSASSA 2048, with SHA-256")
         return cls(public.name, public.key)
 
     def open(self, quote: SignedQuote) -> Attest:
-        r, s = int.from_bytes(quote.signature[:32]), int.from_bytes(quote.signature[32:])
         try:
-            self.key.verify(encode_dss_signature(r, s), quote.attest, ec.ECDSA(hashes.SHA256()))
+            if isinstance(self.key, rsa.RSAPublicKey):
+                self.key.verify(quote.signature, quote.attest, padding.PKCS1v15(), hashes.SHA256())
+            else:
+                self.key.verify(_as_der(quote.signature), quote.attest, ec.ECDSA(hashes.SHA256()))
         except InvalidSignature:
             raise BadEvidence("a quote is not signed by the attestation key") from None
         return structures.read_quote(quote.attest)
@@ -70,6 +72,12 @@ def precedence(key: PublicKey) -> int:
     if isinstance(key, rsa.RSAPublicKey):
         return 0 if key.key_size <= 2048 else round(key.key_size, -2)
     return key.key_size
+
+
+def _as_der(signature: bytes) -> bytes:
+    if len(signature) != _ECDSA_SIGNATURE_BYTES:
+        raise InvalidSignature
+    return encode_dss_signature(int.from_bytes(signature[:32]), int.from_bytes(signature[32:]))
 
 
 def _require(public: PublicArea, what: str, use: Attribute, *, never: Attribute) -> None:

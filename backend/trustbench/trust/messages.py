@@ -39,7 +39,8 @@ class Message(Schema):
 
 class SignedQuote(Schema):
     attest: _Structure
-    signature: Annotated[_Binary, Field(min_length=64, max_length=64)]
+    signature: Annotated[_Binary, Field(min_length=64, max_length=256)]
+    """ECDSA's r and s, or RSASSA."""
     disturbed: Flag = False
     """A resent command or a failed attempt came between the quote before and this one."""
 

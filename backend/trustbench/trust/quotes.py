@@ -4,6 +4,8 @@ import hashlib
 import re
 from dataclasses import dataclass
 
+from cryptography.hazmat.primitives.asymmetric import ec
+
 from trustbench.runs.payload import Measurement, Payload, parse
 from trustbench.runs.strict_json import read_object
 from trustbench.trust import witness
@@ -54,6 +56,8 @@ def check(evidence: TpmEvidence, run: SignedRun) -> Witness:
         raise BadEvidence(f"{len(samples)} quote times have {len(evidence.chain)} chained quotes")
     if series is None:
         return witness.without_quotes(WitnessStatus.ABSENT, "The run did not time ECDSA quotes.")
+    if not isinstance(key.key, ec.EllipticCurvePublicKey):
+        raise BadEvidence("the run times ECDSA quotes, but its attestation key is RSA")
     disturbed = [quote.disturbed for quote in evidence.chain]
     if sum(disturbed) > series.retries + series.failures:
         raise BadEvidence("it excuses more quotes than the run has retries and failures")

@@ -23,6 +23,12 @@ impl Series {
         self
     }
 
+    /// Whether this is what was planned, perhaps with a parameter that only the device could tell.
+    pub fn fulfils(&self, planned: &Self) -> bool {
+        let has = |(name, value)| self.params.get::<String>(name) == Some(value);
+        self.metric == planned.metric && planned.params.iter().all(has)
+    }
+
     pub fn number(&self, name: &str) -> Option<u64> {
         match self.params.get(name)? {
             Param::Number(number) => Some(*number),

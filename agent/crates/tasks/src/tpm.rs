@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use trustbench_measure::{Budget, Samples, sample};
+use trustbench_measure::{Budget, Samples, Status, sample};
 use trustbench_tpm::{
     Error as TpmError, Quote, SealedSecret, Signature, SigningKey, Tpm, verify_quote,
 };
@@ -35,11 +35,17 @@ impl TpmTasks {
     fn release(&mut self, budget: Budget, unlock: Unlock) -> Result<Samples> {
         let secret = random::<32>()?;
         let sealed = self.tpm.seal_to_pcr(&secret)?;
-        Ok(sample(budget, || {
-            let (duration, unsealed) = unlock(&mut self.tpm, &sealed)?;
+        let mut obstacle = None;
+        let samples = sample(budget, || {
+            let (duration, unsealed) = unlock(&mut self.tpm, &sealed)
+                .inspect_err(|error| obstacle = Some(error.clone()))?;
             ensure!(unsealed == secret, "the TPM released other bytes than were sealed");
             Ok(duration)
-        }))
+        });
+        match obstacle.filter(|error| error.status() != Status::Failed) {
+            Some(obstacle) if samples.durations.is_empty() => Err(obstacle.into()),
+            _ => Ok(samples),
+        }
     }
 
     pub fn attested_handshake(&mut self, budget: Budget) -> Result<Samples> {

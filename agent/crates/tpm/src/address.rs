@@ -10,12 +10,19 @@ pub enum Address {
     Device(PathBuf),
     /// The data port of a software TPM.
     Swtpm { host: String, port: u16 },
+    /// The same as a Unix socket.
+    SwtpmPath(PathBuf),
+    /// The command port of Microsoft's or IBM's simulator.
+    Mssim { host: String, port: u16 },
     /// Windows TPM Base Services.
     Tbs,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}; expected device:PATH, swtpm:host=HOST,port=PORT or tbs")]
+#[error(
+    "{0}; expected device:PATH, swtpm:host=HOST,port=PORT, swtpm:path=SOCKET, \
+     mssim:host=HOST,port=PORT or tbs"
+)]
 pub struct AddressError(String);
 
 impl FromStr for Address {
@@ -25,7 +32,14 @@ impl FromStr for Address {
         match text.split_once(':').unwrap_or((text, "")) {
             ("device", "") => Err(AddressError("the device has no path".into())),
             ("device", path) => Ok(Self::Device(path.into())),
-            ("swtpm", options) => parse_swtpm(options),
+            ("swtpm", "path=") => Err(AddressError("the socket has no path".into())),
+            ("swtpm", options) => match options.strip_prefix("path=") {
+                Some(path) if !path.contains(',') => Ok(Self::SwtpmPath(path.into())),
+                _ => host_and_port("swtpm", options).map(|(host, port)| Self::Swtpm { host, port }),
+            },
+            ("mssim", options) => {
+                host_and_port("mssim", options).map(|(host, port)| Self::Mssim { host, port })
+            }
             ("tbs", "") => Ok(Self::Tbs),
             _ => Err(AddressError(format!("{text:?} is not a TPM address"))),
         }
@@ -37,13 +51,15 @@ impl fmt::Display for Address {
         match self {
             Self::Device(path) => write!(f, "device:{}", path.display()),
             Self::Swtpm { host, port } => write!(f, "swtpm:host={host},port={port}"),
+            Self::SwtpmPath(path) => write!(f, "swtpm:path={}", path.display()),
+            Self::Mssim { host, port } => write!(f, "mssim:host={host},port={port}"),
             Self::Tbs => f.write_str("tbs"),
         }
     }
 }
 
 /// An option that is left out has the default that tpm2-tools gives it.
-fn parse_swtpm(options: &str) -> Result<Address, AddressError> {
+fn host_and_port(kind: &str, options: &str) -> Result<(String, u16), AddressError> {
     let (mut host, mut port) = ("localhost", 2321);
     for option in options.split(',').filter(|option| !option.is_empty()) {
         match option.split_once('=') {
@@ -54,8 +70,11 @@ fn parse_swtpm(options: &str) -> Result<Address, AddressError> {
                     AddressError(format!("{number:?} is not a port from 1 to 65535"))
                 })?;
             }
-            _ => return Err(AddressError(format!("{option:?} is not a swtpm option"))),
+            Some(("path", _)) if kind == "swtpm" => {
+                return Err(AddressError("a path cannot go with other options".into()));
+            }
+            _ => return Err(AddressError(format!("{option:?} is not a {kind} option"))),
         }
     }
-    Ok(Address::Swtpm { host: host.to_owned(), port })
+    Ok((host.to_owned(), port))
 }

@@ -3,7 +3,7 @@
 
 use tpm2_protocol::data::{TpmCc, TpmRh};
 
-use crate::endorsement::PERSISTENT_EKS;
+use crate::endorsement::{PERSISTENT_EKS, describes_an_ek};
 use crate::nv::CHAIN_INDICES;
 use crate::pcr::DEBUG_PCR;
 use crate::reply::word_at;
@@ -33,7 +33,11 @@ pub(crate) fn allows(command: &[u8]) -> bool {
         PolicyPcr | PolicyOr | PolicyGetDigest => is_policy_session,
         FlushContext => is_transient || is_policy_session || is_hmac_session,
         PcrExtend | PcrReset => handle == DEBUG_PCR,
-        NvRead => EK_CERTIFICATE_INDICES.contains(&handle) || CHAIN_INDICES.contains(&handle),
+        NvRead => {
+            EK_CERTIFICATE_INDICES.contains(&handle)
+                || describes_an_ek(handle)
+                || CHAIN_INDICES.contains(&handle)
+        }
         _ => false,
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tpm2_protocol::data::{TpmCap, TpmPt};
+use tpm2_protocol::data::{TpmCap, TpmPt, TpmRcBase};
 use tpm2_protocol::frame::TpmGetCapabilityCommand;
 
 use crate::error::Result;
@@ -16,13 +16,13 @@ pub(crate) const NV_CERTIFICATES: u32 = 0x01C0_0000;
 const PAGE_ITEMS: u32 = 64;
 const MAX_PAGES: usize = 16;
 
-/// A PCR bank, with a bit for each PCR that it holds.
-pub(crate) struct Bank {
+/// Some PCRs of one bank, with a bit for each.
+pub(crate) struct PcrSet {
     pub hash: u16,
     pub pcrs: Vec<u8>,
 }
 
-impl Bank {
+impl PcrSet {
     pub fn read(fields: &mut Fields) -> Result<Self> {
         let hash = fields.u16()?;
         let length = fields.take(1)?[0];
@@ -55,7 +55,11 @@ impl Link {
     }
 
     pub fn curves(&mut self) -> Result<Vec<u32>> {
-        self.keys(TpmCap::EccCurves, 0, |f| Ok((f.u16()?.into(), ())))
+        match self.keys(TpmCap::EccCurves, 0, |f| Ok((f.u16()?.into(), ()))) {
+            // A TPM without elliptic curves does not know the question.
+            Err(error) if error.is(TpmRcBase::Value) => Ok(Vec::new()),
+            outcome => outcome,
+        }
     }
 
     pub fn handles(&mut self, first: u32) -> Result<Vec<u32>> {
@@ -63,8 +67,8 @@ impl Link {
     }
 
     /// The banks that hold at least one PCR.
-    pub fn banks(&mut self) -> Result<Vec<Bank>> {
-        let (_, mut banks) = self.page(TpmCap::Pcrs, 0, Bank::read)?;
+    pub fn banks(&mut self) -> Result<Vec<PcrSet>> {
+        let (_, mut banks) = self.page(TpmCap::Pcrs, 0, PcrSet::read)?;
         banks.retain(|bank| bank.pcrs.iter().any(|byte| *byte != 0));
         Ok(banks)
     }

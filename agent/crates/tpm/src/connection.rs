@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::journal::Journal;
 use crate::link::{DEFAULT_TIMEOUT, Link};
 use crate::quote::host_mark;
+use crate::template::Family;
 use crate::transport::{self, Opened, Route};
 use crate::{Address, TpmInfo, TransportKind};
 
@@ -40,6 +41,7 @@ pub struct Tpm {
     /// The same on every run of this host, and so is the quote key that it goes into.
     pub(crate) host_mark: Digest,
     pub(crate) parent_name: Option<Vec<u8>>,
+    pub(crate) family: Family,
     journal: Journal,
     info: TpmInfo,
     pub(crate) warnings: Vec<Warning>,
@@ -84,8 +86,11 @@ impl Tpm {
             }
             outcome => outcome?,
         };
+        let info = TpmInfo::read(&mut link, &route)?;
+        let has_ecc = info.capabilities.algorithms.iter().any(|name| name == "ecc");
         Ok(Self {
-            info: TpmInfo::read(&mut link, &route)?,
+            info,
+            family: if has_ecc { Family::Ecc } else { Family::Rsa },
             warnings: route.fallback.iter().cloned().chain(condition.warnings()).collect(),
             journal: Journal::new(&config.state_dir, &route),
             claims: Claims::default(),

@@ -68,6 +68,14 @@ pub(crate) fn verify(key: &TpmtPublic, message: &[u8], signature: &TpmtSignature
     check(verified.is_ok(), "the signature does not verify")
 }
 
+/// An RSASSA signature as it is, or an ECDSA one as r and then s.
+pub(crate) fn signature_bytes(signature: &TpmtSignature) -> Result<Vec<u8>> {
+    match &signature.signature {
+        TpmuSignature::Rsassa(rsa) => Ok(rsa.sig.to_vec()),
+        _ => Ok(Signature::from_tpm(signature)?.0.to_vec()),
+    }
+}
+
 pub(crate) fn public_point(key: &TpmtPublic) -> Result<Point> {
     match &key.unique {
         TpmuPublicId::Ecc(point) => uncompressed(point),

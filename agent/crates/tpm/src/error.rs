@@ -89,7 +89,9 @@ impl Error {
             }
             Self::Forbidden => "Run as root, or join the group that owns /dev/tpmrm0 (often tss).",
             Self::Busy => "Leave out --tpm, or give --tpm device:/dev/tpmrm0, which can be shared.",
-            Self::Unreachable(_) => "Check the --tpm address, and that swtpm is running if used.",
+            Self::Unreachable(_) => {
+                "Check the --tpm address, and that the simulator is running if used."
+            }
             Self::Tpm12 => {
                 "Some makers offer a firmware update to TPM 2.0. It erases the TPM's keys."
             }
@@ -100,7 +102,8 @@ impl Error {
         })
     }
 
-    pub(crate) fn status(&self) -> Status {
+    /// That of a series that this error prevented.
+    pub fn status(&self) -> Status {
         match self {
             Self::NoDevice
             | Self::NotATpm

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use tpm2_protocol::data::{Tpm2bEccPoint, Tpm2bPrivate, TpmCc, TpmtSignature};
 
+use crate::bank::Bank;
 use crate::condition::Condition;
 use crate::error::{Error, Result};
 use crate::link::{DEFAULT_TIMEOUT, Link};
@@ -32,7 +33,7 @@ fn read(choice: u8, bytes: &[u8]) -> Result<()> {
             TpmInfo::read(link, &Route { address, kind, driver: None, fallback: None }).map(drop)
         }
         3 => link.read_index(0x01C0_0002).map(drop),
-        4 => link.read_pcr(16).map(drop),
+        4 => link.read_pcr(Bank::Sha256, 16).map(drop),
         5 => link.handles(0).map(drop),
         6 => quote::check_attest(bytes, &[]),
         7 => Signature::from_tpm(&fields.read()?).map(drop),

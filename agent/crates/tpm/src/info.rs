@@ -51,7 +51,6 @@ impl TpmInfo {
         let manufacturer = fixed.get(Manufacturer).ok_or(Error::WrongAnswer("no manufacturer"))?;
         let (high, low) = (word(FirmwareVersion1), word(FirmwareVersion2));
         let algorithms = link.algorithms()?;
-        // A TPM without elliptic curves may refuse the question.
         let has_curves = algorithms.contains(&TpmAlgId::Ecc.value().into());
         let curves = if has_curves { link.curves()? } else { Vec::new() };
         let banks = link.banks()?.into_iter().map(|bank| bank.hash.into());

@@ -5,6 +5,7 @@
 
 mod address;
 mod allowlist;
+mod bank;
 mod capability;
 mod chain;
 mod claims;
@@ -28,6 +29,7 @@ mod quote;
 mod reply;
 mod salted_session;
 mod signing;
+mod slots;
 mod suite;
 mod swapping;
 mod systemd_unlock;

@@ -119,6 +119,7 @@ mod tests {
     use tpm2_protocol::frame::TpmClearCommand;
 
     use super::*;
+    use crate::bank::Bank;
     use crate::quote::check_attest;
     use crate::reply::Fields;
 
@@ -174,7 +175,8 @@ mod tests {
             }
             let mut link = answering(&body);
             let _ = (link.properties(TpmPt::Permanent), link.algorithms(), link.curves());
-            let _ = (link.banks(), link.handles(0), link.read_pcr(16), check_attest(&body, &[]));
+            let _ = (link.banks(), link.handles(0), check_attest(&body, &[]));
+            let _ = link.read_pcr(Bank::Sha256, 16);
             let _ = Fields(&body).read::<TpmtSignature>().map(|s| crate::Signature::from_tpm(&s));
             let _ = Fields(&body).read::<TpmtPublic>().map(|key| crate::crypto::agree(&key));
             let _ = (Fields(&body).read::<Tpm2bEccPoint>(), Fields(&body).read::<Tpm2bPrivate>());

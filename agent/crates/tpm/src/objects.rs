@@ -8,12 +8,14 @@ use tpm2_protocol::data::{
     TpmtPublic,
 };
 use tpm2_protocol::frame::{TpmCreateCommand, TpmCreatePrimaryCommand, TpmFrame, TpmLoadCommand};
+use trustbench_measure::Status;
 
 use crate::capability::TRANSIENT_OBJECTS;
 use crate::claims::{ObjectClaim, Place, Proof};
 use crate::crypto::Digest;
 use crate::error::{Error, Result, check};
 use crate::reply::{Fields, Reply};
+use crate::template::Family;
 use crate::{Tpm, template};
 
 /// Most TPMs promise three slots, and other software needs one.
@@ -112,11 +114,22 @@ impl Tpm {
     pub(crate) fn create_primary(
         &mut self,
         hierarchy: TpmRh,
-        template: fn(&Digest) -> TpmtPublic,
+        template: fn(Family, &Digest) -> TpmtPublic,
         mark: Digest,
     ) -> Result<Loaded> {
         self.hold_nothing()?;
-        self.add_primary(hierarchy, template(&mark))
+        match self.add_primary(hierarchy, template(self.family, &mark)) {
+            Err(error) if error.status() == Status::Unsupported && self.family == Family::Ecc => {
+                self.family = Family::Rsa;
+                self.create_primary(hierarchy, template, mark)
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Fails once the TPM's list of algorithms, or a refused primary key, has shown it to lack ECC.
+    pub(crate) fn require_ecc(&self) -> Result<()> {
+        if self.family == Family::Ecc { Ok(()) } else { Err(Error::Lacks("ECC on curve P-256")) }
     }
 
     /// Derives a primary key beside what is loaded.
@@ -142,6 +155,9 @@ impl Tpm {
     /// Makes an object under the parent key without loading it. `secret` is empty for a key that
     /// the TPM generates.
     pub(crate) fn create(&mut self, area: TpmtPublic, secret: &[u8]) -> Result<(Duration, Child)> {
+        if area.object_type == TpmAlgId::Ecc {
+            self.require_ecc()?;
+        }
         let is_rsa = area.object_type == TpmAlgId::Rsa;
         let sensitive = TpmsSensitiveCreate { data: secret.try_into()?, ..Default::default() };
         let command = TpmCreateCommand {

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use tpm2_protocol::constant::TPM_GENERATED_VALUE;
-use tpm2_protocol::data::{TpmAlgId, TpmRh, TpmSt, TpmtSignature};
+use tpm2_protocol::data::{TpmRh, TpmSt, TpmtSignature};
 use tpm2_protocol::frame::TpmQuoteCommand;
 
-use crate::capability::Bank;
+use crate::capability::PcrSet;
 use crate::crypto::{Digest, Point, public_point, sha256};
 use crate::error::{Error, Result, check};
 use crate::objects::{Loaded, Public};
-use crate::pcr::{BOOT_PCRS, selection};
+use crate::pcr::BOOT_PCRS;
 use crate::reply::Fields;
 use crate::signing::scheme;
 use crate::{Signature, Tpm, template};
@@ -59,7 +59,9 @@ impl Tpm {
     /// Derives the quote key and leaves it loaded. It is the same on every run of a host, unless
     /// the endorsement hierarchy is closed to us.
     pub fn create_quote_key(&mut self) -> Result<QuoteKey> {
+        self.require_ecc()?;
         let public = self.derive_quote_key()?.public;
+        self.require_ecc()?;
         Ok(QuoteKey { point: public_point(&public.area)?, public })
     }
 
@@ -70,10 +72,11 @@ impl Tpm {
         Ok(Quote { attest, signature: Signature::from_tpm(&signature)? })
     }
 
-    /// The quote key, where it is one that a server can be shown to live in this TPM.
-    pub(crate) fn create_endorsed_quote_key(&mut self) -> Result<QuoteKey> {
+    /// The quote key, where it is one that a server can be shown to live in this TPM. It is an RSA
+    /// key on a TPM without ECC.
+    pub(crate) fn create_endorsed_quote_key(&mut self) -> Result<Loaded> {
         match self.condition.endorsement_is_open() {
-            true => self.create_quote_key(),
+            true => self.derive_quote_key(),
             false => Err(Error::EndorsementClosed),
         }
     }
@@ -95,14 +98,14 @@ impl Tpm {
             handles: [handle.into()],
             qualifying_data: data.try_into()?,
             in_scheme: scheme(key),
-            pcr_select: selection(BOOT_PCRS)?,
+            pcr_select: self.bank()?.selection(BOOT_PCRS)?,
         })?;
         let mut fields = reply.fields();
         Ok((reply.elapsed, fields.sized()?.to_vec(), fields.read()?))
     }
 
     fn derive_quote_key(&mut self) -> Result<Loaded> {
-        self.require_sha256_bank()?;
+        self.bank()?;
         match self.condition.endorsement_is_open() {
             true => self.create_primary(TpmRh::Endorsement, template::quote_key, self.host_mark),
             false => self.create_primary(TpmRh::Null, template::quote_key, self.mark),
@@ -122,8 +125,6 @@ pub(crate) fn check_attest(attest: &[u8], data: &[u8]) -> Result<()> {
     let _signer = fields.sized()?;
     check(fields.sized()? == data, "the quote is over other data")?;
     fields.take(CLOCK_AND_FIRMWARE_BYTES)?;
-    let covers_boot = |bank: &Bank| {
-        bank.hash == TpmAlgId::Sha256.value() && BOOT_PCRS.into_iter().all(|pcr| bank.holds(pcr))
-    };
-    check(fields.list(Bank::read)?.iter().any(covers_boot), "the quote leaves out PCRs 0 to 7")
+    let covers_boot = |bank: &PcrSet| BOOT_PCRS.into_iter().all(|pcr| bank.holds(pcr));
+    check(fields.list(PcrSet::read)?.iter().any(covers_boot), "the quote leaves out PCRs 0 to 7")
 }

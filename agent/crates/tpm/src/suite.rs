@@ -10,7 +10,8 @@ use crate::connection::not_clean;
 use crate::error::{Error, Result};
 use crate::link::DEFAULT_TIMEOUT;
 use crate::operations::{Attempt, Bench};
-use crate::{ChainedQuote, Config, Quote, Tpm, TpmInfo, plan, verify_quote};
+use crate::quote::check_attest;
+use crate::{ChainedQuote, Config, Tpm, TpmInfo, crypto, plan};
 
 /// Holds the TPM only while one of its methods runs.
 pub struct TpmSuite {
@@ -26,7 +27,10 @@ pub struct TpmSuite {
 pub struct Vouched {
     /// The quote key's marshalled TPMT_PUBLIC.
     pub key: Vec<u8>,
-    pub quote: Quote,
+    /// A marshalled TPMS_ATTEST.
+    pub attest: Vec<u8>,
+    /// ECDSA's r and s, or RSASSA from a TPM without ECC.
+    pub signature: Vec<u8>,
     /// One for each sample of `tpm.quote.ecdsa-p256`.
     pub chain: Vec<ChainedQuote>,
 }
@@ -64,9 +68,11 @@ impl TpmSuite {
         with_second_chance(|| {
             let mut tpm = Tpm::inspect(&self.config, self.timeout)?;
             let key = tpm.create_endorsed_quote_key()?;
-            let quote = tpm.quote(&key, digest)?;
-            verify_quote(key.public_point(), &quote, digest)?;
-            Ok(Vouched { key: key.public_area().to_vec(), quote, chain: self.chain.clone() })
+            let (_, attest, signature) = tpm.quote_with(key.handle, &key.public, digest)?;
+            crypto::verify(&key.public.area, &attest, &signature)?;
+            check_attest(&attest, digest)?;
+            let signature = crypto::signature_bytes(&signature)?;
+            Ok(Vouched { key: key.public.bytes, attest, signature, chain: self.chain.clone() })
         })
     }
 
@@ -89,7 +95,11 @@ impl Suite for TpmSuite {
         let mut bench =
             self.connect().map(|tpm| Bench::new(tpm.recovered(), self.config.quote_seed.clone()));
         match &mut bench {
-            Ok(bench) => pass_on_warnings(&mut bench.tpm, recorder),
+            Ok(Bench { tpm, .. }) => {
+                let crowding = tpm.crowding().ok().flatten();
+                tpm.warnings.extend(crowding);
+                pass_on_warnings(tpm, recorder);
+            }
             Err(error) => unavailable(error).into_iter().for_each(|warning| recorder.warn(warning)),
         }
         for step in steps.iter().take_while(|_| !interrupt::requested()) {
@@ -110,7 +120,7 @@ impl Suite for TpmSuite {
     fn diagnose(&mut self) -> Vec<Finding> {
         let finding =
             |ready, detail, remedy| Finding { subject: "TPM".into(), ready, detail, remedy };
-        let tpm = match self.connect() {
+        let mut tpm = match self.connect() {
             Ok(tpm) => tpm,
             Err(error) => {
                 return vec![finding(false, error.to_string(), error.remedy().map(Into::into))];
@@ -120,7 +130,11 @@ impl Suite for TpmSuite {
         let found = format!("{manufacturer}, firmware {firmware}, at {}", tpm.route.address);
         let notes = tpm.warnings().iter().cloned();
         let notes = notes.map(|warning| finding(true, warning.message, Some(warning.remedy)));
-        [finding(true, found, None)].into_iter().chain(notes).collect()
+        let mut findings: Vec<_> = [finding(true, found, None)].into_iter().chain(notes).collect();
+        if let Ok(Some(Warning { message, remedy, .. })) = tpm.crowding() {
+            findings.push(finding(false, message, Some(remedy)));
+        }
+        findings
     }
 }
 

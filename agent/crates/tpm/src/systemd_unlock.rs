@@ -21,18 +21,20 @@ impl Tpm {
     /// The time is the sum of ten round trips: Load, two salted StartAuthSession, PCR_Read,
     /// PolicyPCR, PolicyGetDigest, an encrypted Unseal, and three FlushContext.
     pub fn unlock_like_systemd(&mut self, sealed: &SealedSecret) -> Result<(Duration, Vec<u8>)> {
+        // Salting a session with an RSA parent would take RSA encryption in software.
+        self.require_ecc()?;
         self.repeat_while_pcrs_change(|tpm| tpm.unlock_like_systemd_once(sealed))
     }
 
     fn unlock_like_systemd_once(&mut self, sealed: &SealedSecret) -> Result<(Duration, Vec<u8>)> {
         let parent = (self.hold_parent()?, &sealed.parent);
         let object = self.load(&sealed.child)?;
-        let policy_digest = pcr_policy(&sealed.pcr_digest)?;
+        let policy_digest = pcr_policy(self.bank()?, &sealed.pcr_digest)?;
         let (hmac_start, mut encrypting) = self.start_encrypting(parent, object.handle)?;
         let (policy_start, policy) =
             self.start_salted_policy(parent, &mut encrypting, &policy_digest)?;
 
-        let (pcr_read, _) = self.link.read_pcr(POLICY_PCR)?;
+        let (pcr_read, _) = self.link.read_pcr(self.bank()?, POLICY_PCR)?;
         let policy_pcr = self.assert_pcr(policy.handle, sealed)?;
         let digest =
             self.link.send(&TpmPolicyGetDigestCommand { handles: [policy.handle.into()] })?;

@@ -3,8 +3,8 @@
 use tpm2_protocol::data::{
     Tpm2bDigest, TpmAlgId, TpmEccCurve, TpmaObject, TpmsEccParms, TpmsEccPoint, TpmsKeyedhashParms,
     TpmsRsaParms, TpmsSchemeHash, TpmsSymcipherParms, TpmtEccScheme, TpmtKeyedhashScheme,
-    TpmtPublic, TpmtSymDef, TpmuAsymScheme, TpmuKeyedhashScheme, TpmuPublicId, TpmuPublicParms,
-    TpmuSymKeyBits, TpmuSymMode,
+    TpmtPublic, TpmtRsaScheme, TpmtSymDef, TpmuAsymScheme, TpmuKeyedhashScheme, TpmuPublicId,
+    TpmuPublicParms, TpmuSymKeyBits, TpmuSymMode,
 };
 
 use crate::crypto::Digest;
@@ -14,13 +14,28 @@ pub(crate) const SHA256: TpmsSchemeHash = TpmsSchemeHash { hash_alg: TpmAlgId::S
 const SIGN: TpmaObject = TpmaObject::SIGN_ENCRYPT;
 const DECRYPT: TpmaObject = TpmaObject::DECRYPT;
 
-pub(crate) fn storage_parent(mark: &Digest) -> TpmtPublic {
-    primary(ecc(DECRYPT, aes_128_cfb(), TpmtEccScheme::default()), mark)
+/// What a primary key is made with. RSA takes seconds, so it serves only where there is no ECC.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Family {
+    Ecc,
+    Rsa,
 }
 
-pub(crate) fn quote_key(mark: &Digest) -> TpmtPublic {
-    let ecdsa = TpmtEccScheme { scheme: TpmAlgId::Ecdsa, details: TpmuAsymScheme::Hash(SHA256) };
-    primary(ecc(SIGN, TpmtSymDef::default(), ecdsa), mark)
+pub(crate) fn storage_parent(family: Family, mark: &Digest) -> TpmtPublic {
+    let key = match family {
+        Family::Ecc => ecc(DECRYPT, aes_128_cfb(), TpmtEccScheme::default()),
+        Family::Rsa => rsa(DECRYPT, aes_128_cfb(), TpmtRsaScheme::default()),
+    };
+    primary(key, mark)
+}
+
+pub(crate) fn quote_key(family: Family, mark: &Digest) -> TpmtPublic {
+    let (none, details) = (TpmtSymDef::default(), TpmuAsymScheme::Hash(SHA256));
+    let key = match family {
+        Family::Ecc => ecc(SIGN, none, TpmtEccScheme { scheme: TpmAlgId::Ecdsa, details }),
+        Family::Rsa => rsa(SIGN, none, TpmtRsaScheme { scheme: TpmAlgId::Rsassa, details }),
+    };
+    primary(key, mark)
 }
 
 pub(crate) fn ecdsa() -> TpmtPublic {
@@ -32,9 +47,7 @@ pub(crate) fn ecdh() -> TpmtPublic {
 }
 
 pub(crate) fn rsa_signing() -> TpmtPublic {
-    let parameters = TpmsRsaParms { key_bits: 2048.into(), ..Default::default() };
-    let unique = TpmuPublicId::Rsa(Default::default());
-    generated(TpmAlgId::Rsa, SIGN, TpmuPublicParms::Rsa(parameters), unique)
+    rsa(SIGN, TpmtSymDef::default(), TpmtRsaScheme::default())
 }
 
 /// Signs, decrypts and quotes, because one RSA key can take 20 s to make.
@@ -45,9 +58,13 @@ pub(crate) fn rsa_general() -> TpmtPublic {
 }
 
 pub(crate) fn aes() -> TpmtPublic {
-    let parameters = TpmuPublicParms::SymCipher(TpmsSymcipherParms { sym: aes_128_cfb() });
-    let unique = TpmuPublicId::SymCipher(Default::default());
-    generated(TpmAlgId::SymCipher, SIGN | DECRYPT, parameters, unique)
+    symmetric(SIGN | DECRYPT)
+}
+
+/// Before an erratum to revision 1.16, the sign attribute did not mean "encrypt", and a TPM
+/// refused it on an AES key.
+pub(crate) fn aes_before_erratum() -> TpmtPublic {
+    symmetric(DECRYPT)
 }
 
 /// Takes its secret from us, so that its answers can be checked.
@@ -84,6 +101,19 @@ fn ecc(usage: TpmaObject, symmetric: TpmtSymDef, scheme: TpmtEccScheme) -> TpmtP
     let parameters = TpmsEccParms { symmetric, scheme, curve_id, kdf: Default::default() };
     let unique = TpmuPublicId::Ecc(TpmsEccPoint::default());
     generated(TpmAlgId::Ecc, usage, TpmuPublicParms::Ecc(parameters), unique)
+}
+
+fn rsa(usage: TpmaObject, symmetric: TpmtSymDef, scheme: TpmtRsaScheme) -> TpmtPublic {
+    let parameters =
+        TpmsRsaParms { symmetric, scheme, key_bits: 2048.into(), ..Default::default() };
+    let unique = TpmuPublicId::Rsa(Default::default());
+    generated(TpmAlgId::Rsa, usage, TpmuPublicParms::Rsa(parameters), unique)
+}
+
+fn symmetric(usage: TpmaObject) -> TpmtPublic {
+    let parameters = TpmuPublicParms::SymCipher(TpmsSymcipherParms { sym: aes_128_cfb() });
+    let unique = TpmuPublicId::SymCipher(Default::default());
+    generated(TpmAlgId::SymCipher, usage, parameters, unique)
 }
 
 fn keyed_hash(attributes: TpmaObject, scheme: TpmtKeyedhashScheme) -> TpmtPublic {

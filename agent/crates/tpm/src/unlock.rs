@@ -7,13 +7,13 @@ use tpm2_protocol::frame::{TpmPolicyPcrCommand, TpmStartAuthSessionCommand, TpmU
 use tpm2_protocol::{TpmMarshal, TpmWriter};
 
 use crate::Tpm;
+use crate::bank::Bank;
 use crate::capability::LOADED_SESSIONS;
 use crate::claims::{Place, SessionKind};
 use crate::crypto::{Digest, random, sha256};
 use crate::error::{Error, Result};
 use crate::link::authorisation;
 use crate::objects::{Child, Public};
-use crate::pcr::selection;
 use crate::reply::Reply;
 use crate::template::{self, sized_digest};
 
@@ -34,9 +34,9 @@ pub struct SealedSecret {
 impl Tpm {
     /// Seals 1 to 128 bytes to the present value of PCR 7.
     pub fn seal_to_pcr(&mut self, secret: &[u8]) -> Result<SealedSecret> {
-        self.require_sha256_bank()?;
-        let pcr_digest = sha256(&self.link.read_pcr(POLICY_PCR)?.1);
-        let policy = pcr_policy(&pcr_digest)?;
+        let bank = self.bank()?;
+        let pcr_digest = sha256(&self.link.read_pcr(bank, POLICY_PCR)?.1);
+        let policy = pcr_policy(bank, &pcr_digest)?;
         let parent = self.create_parent()?.public;
         let (_, child) = self.create(template::sealed_to_policy(&policy), secret)?;
         self.hold_nothing()?;
@@ -67,8 +67,8 @@ impl Tpm {
         let parent = self.create_parent()?;
         let object = self.load(&sealed.child)?;
         self.hold_only(Some(object.handle))?;
-        let session =
-            self.start_policy_session(TpmAlgId::Sha256, &[pcr_policy(&sealed.pcr_digest)?.into()])?;
+        let stages = [pcr_policy(self.bank()?, &sealed.pcr_digest)?.into()];
+        let session = self.start_policy_session(TpmAlgId::Sha256, &stages)?;
         let policy = self.assert_pcr(session.handle, sealed)?;
         let unseal = self.link.send_in(
             &TpmUnsealCommand { handles: [object.handle.into()] },
@@ -85,7 +85,7 @@ impl Tpm {
             handles: [session.into()],
             // Naming the value keeps the session's policy either ours or empty, as its claim says.
             pcr_digest: sized_digest(&sealed.pcr_digest),
-            pcrs: selection(POLICY_PCR..POLICY_PCR + 1)?,
+            pcrs: self.bank()?.selection(POLICY_PCR..POLICY_PCR + 1)?,
         };
         match self.link.send(&command) {
             Err(error) if error.is(TpmRcBase::Value) => Err(Error::PcrMoved),
@@ -134,12 +134,12 @@ impl Tpm {
 }
 
 /// The digest that TPM2_PolicyPCR leaves in a new session when the PCR's value has this hash.
-pub(crate) fn pcr_policy(pcr_digest: &Digest) -> Result<Digest> {
+pub(crate) fn pcr_policy(bank: Bank, pcr_digest: &Digest) -> Result<Digest> {
     let mut buffer = [0; 128];
     let mut writer = TpmWriter::new(&mut buffer);
     writer.write_bytes(&Digest::default())?;
     TpmCc::PolicyPcr.marshal(&mut writer)?;
-    selection(POLICY_PCR..POLICY_PCR + 1)?.marshal(&mut writer)?;
+    bank.selection(POLICY_PCR..POLICY_PCR + 1)?.marshal(&mut writer)?;
     writer.write_bytes(pcr_digest)?;
     let length = writer.len();
     Ok(sha256(&buffer[..length]))

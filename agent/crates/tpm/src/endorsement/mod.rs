@@ -5,19 +5,23 @@ mod profile;
 
 use std::ops::RangeInclusive;
 
-use tpm2_protocol::data::{TpmRh, TpmlDigest, TpmsAuthCommand, TpmuPublicId};
+use tpm2_protocol::data::{
+    TpmRcBase, TpmRh, TpmlDigest, TpmsAuthCommand, TpmtPublic, TpmuPublicId,
+};
 use tpm2_protocol::frame::{
     TpmActivateCredentialCommand, TpmPolicyOrCommand, TpmPolicySecretCommand, TpmReadPublicCommand,
 };
 use trustbench_measure::{Status, interrupt};
 
-use self::profile::{Policy, TEMPLATES, Template};
+pub(crate) use self::profile::describes_an_ek;
+use self::profile::{Policy, TEMPLATES, Template, with_nonce};
 use crate::capability::NV_CERTIFICATES;
 use crate::crypto::random;
 use crate::error::{Error, Result};
 use crate::link::authorisation;
 use crate::nv::CHAIN_INDICES;
 use crate::objects::Public;
+use crate::reply::Fields;
 use crate::template::sized_digest;
 use crate::{Config, Tpm};
 
@@ -49,10 +53,10 @@ impl Endorsement {
     pub fn open(config: &Config, quote_key: &[u8]) -> Result<Self> {
         let mut tpm = Tpm::open(config)?;
         let ours = tpm.create_endorsed_quote_key()?;
-        if ours.public_area() != quote_key {
+        if ours.public.bytes != quote_key {
             return Err(Error::OtherTpm);
         }
-        let quote_handle = tpm.hold_quote_key(&ours)?;
+        let quote_handle = ours.handle;
         let indices = tpm.link.handles(NV_CERTIFICATES)?;
         let (ek, certificate) = tpm.choose_ek(quote_handle, &indices)?;
         let mut intermediates = Vec::new();
@@ -86,12 +90,16 @@ impl Tpm {
         let persistent = self.persistent_eks()?;
         for template in TEMPLATES.iter().filter(|each| indices.contains(&each.certificate)) {
             let Some(certificate) = self.link.read_index(template.certificate)? else { continue };
-            let ek = match persistent.iter().find(|ek| ek.is_in(&certificate)) {
-                Some(ek) => Some(ek.clone()),
-                None => self.derive_ek(template, quote_key)?,
-            };
-            if let Some(ek) = ek.filter(|ek| ek.is_in(&certificate)) {
-                return Ok((ek, Some(certificate)));
+            if let Some(ek) = persistent.iter().find(|ek| ek.is_in(&certificate)) {
+                return Ok((ek.clone(), Some(certificate)));
+            }
+            // A maker's own template comes first, but an owner can write anything at its index.
+            for area in self.makers_area(template, indices).into_iter().chain([template.area()?]) {
+                if let Some(ek) = self.derive_ek(area, quote_key)?
+                    && ek.is_in(&certificate)
+                {
+                    return Ok((ek, Some(certificate)));
+                }
             }
         }
         if let Some(ek) = persistent.into_iter().next() {
@@ -99,8 +107,10 @@ impl Tpm {
         }
         // Makers that keep certificates online know the low range's keys.
         for template in TEMPLATES.iter().filter(|each| each.policy == Policy::A) {
-            if let Some(ek) = self.derive_ek(template, quote_key)? {
-                return Ok((ek, None));
+            for area in self.makers_area(template, indices).into_iter().chain([template.area()?]) {
+                if let Some(ek) = self.derive_ek(area, quote_key)? {
+                    return Ok((ek, None));
+                }
             }
         }
         Err(Error::Lacks("endorsement key of a standard kind"))
@@ -118,17 +128,36 @@ impl Tpm {
         Ok(found)
     }
 
-    /// `None` where the TPM lacks the template's algorithms.
-    fn derive_ek(&mut self, template: &Template, quote_key: u32) -> Result<Option<Ek>> {
+    /// The template as the maker's own area and nonce in NV change it. `None` where they do not,
+    /// or cannot be read.
+    fn makers_area(&mut self, template: &Template, indices: &[u32]) -> Option<TpmtPublic> {
+        let mut stored = |index: u32| match indices.contains(&index) {
+            true => self.link.read_index(index).ok()?,
+            false => None,
+        };
+        let standard = template.area().ok()?;
+        let mut area = match stored(template.area_index()) {
+            Some(bytes) => Fields(&bytes).read().ok()?,
+            None => standard.clone(),
+        };
+        if let Some(nonce) = template.nonce_index().and_then(stored) {
+            area = with_nonce(area, &nonce).ok()?;
+        }
+        (area != standard).then_some(area)
+    }
+
+    /// `None` where the key's policy is no standard one, or the TPM will not make such a key.
+    fn derive_ek(&mut self, area: TpmtPublic, quote_key: u32) -> Result<Option<Ek>> {
+        let Some(policy) = Policy::of(&area) else { return Ok(None) };
         if interrupt::requested() {
             return Err(Error::Unsafe("the agent was interrupted"));
         }
         self.hold_only(Some(quote_key))?;
-        match self.add_primary(TpmRh::Endorsement, template.area()?) {
-            Ok(key) => {
-                Ok(Some(Ek { handle: key.handle, public: key.public, policy: template.policy }))
-            }
-            Err(error) if error.status() == Status::Unsupported => {
+        match self.add_primary(TpmRh::Endorsement, area) {
+            Ok(key) => Ok(Some(Ek { handle: key.handle, public: key.public, policy })),
+            Err(error)
+                if error.status() == Status::Unsupported || error.is(TpmRcBase::Attributes) =>
+            {
                 self.hold_only(Some(quote_key)).map(|()| None)
             }
             Err(error) => Err(error),

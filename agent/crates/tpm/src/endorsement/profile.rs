@@ -32,7 +32,35 @@ pub(super) const TEMPLATES: [Template; 6] = [
     Template { certificate: 0x01C0_001C, shape: Rsa(3072), policy: Policy::B384 },
 ];
 
+/// Whether a maker may keep an EK's template or nonce at this NV index.
+pub(crate) fn describes_an_ek(index: u32) -> bool {
+    TEMPLATES.iter().any(|each| each.area_index() == index || each.nonce_index() == Some(index))
+}
+
+/// The nonce takes the place of the first zeros in the low range's unique field.
+pub(super) fn with_nonce(mut area: TpmtPublic, nonce: &[u8]) -> Result<TpmtPublic> {
+    let padded = |length: usize| [nonce, &vec![0; length.saturating_sub(nonce.len())]].concat();
+    area.unique = match area.object_type {
+        TpmAlgId::Rsa => TpmuPublicId::Rsa(padded(256)[..].try_into()?),
+        _ => TpmuPublicId::Ecc(TpmsEccPoint {
+            x: padded(32)[..].try_into()?,
+            y: [0; 32][..].try_into()?,
+        }),
+    };
+    Ok(area)
+}
+
 impl Template {
+    /// Only the low range has nonces.
+    pub fn nonce_index(&self) -> Option<u32> {
+        (self.policy == Policy::A).then_some(self.certificate + 1)
+    }
+
+    /// Where a maker that departs from this template keeps its own.
+    pub fn area_index(&self) -> u32 {
+        self.nonce_index().unwrap_or(self.certificate) + 1
+    }
+
     pub fn area(&self) -> Result<TpmtPublic> {
         let is_low_range = self.policy == Policy::A;
         let zeros = |length| vec![0; if is_low_range { length } else { 0 }];

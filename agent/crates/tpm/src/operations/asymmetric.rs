@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use tpm2_protocol::data::{
-    Tpm2bEccPoint, TpmAlgId, TpmSt, TpmsSchemeHash, TpmtRsaDecrypt, TpmtSignature, TpmuAsymScheme,
+    Tpm2bEccPoint, TpmAlgId, TpmRcBase, TpmSt, TpmsSchemeHash, TpmtRsaDecrypt, TpmtSignature,
+    TpmuAsymScheme,
 };
 use tpm2_protocol::frame::{
     TpmEcdhZGenCommand, TpmRsaDecryptCommand, TpmRsaEncryptCommand, TpmVerifySignatureCommand,
@@ -13,7 +14,7 @@ use trustbench_measure::Series;
 use super::{Attempt, Bench};
 use crate::chain::Chain;
 use crate::crypto::{self, Digest, random, sha256};
-use crate::error::{Result, check};
+use crate::error::{Error, Result, check};
 use crate::objects::{Child, Public};
 use crate::quote::check_attest;
 use crate::template::{self, sized_digest};
@@ -55,7 +56,7 @@ pub(crate) fn ecdsa_quote(bench: &mut Bench, _: &Series) -> Result<Attempt> {
 }
 
 pub(crate) fn rsa_quote(bench: &mut Bench, _: &Series) -> Result<Attempt> {
-    bench.tpm.require_sha256_bank()?;
+    bench.tpm.bank()?;
     let key = bench.rsa_key()?;
     let handle = bench.tpm.hold(&key)?;
     quote(bench, handle, key.public, |_, _, _| Ok(()))
@@ -109,13 +110,23 @@ fn verify(bench: &mut Bench, key: Child) -> Result<Attempt> {
     let digest = sha256(&message);
     let (_, signature) = bench.tpm.sign_with(&key, &digest)?;
     crypto::verify(&key.public.area, &message, &signature)?;
+    let mut has_worked = false;
     bench.with_key(key, move |tpm, key| {
         let command = TpmVerifySignatureCommand {
             handles: [tpm.hold(key)?.into()],
             digest: sized_digest(&digest),
             signature: signature.clone(),
         };
-        let reply = tpm.link.send(&command)?;
+        let reply = match tpm.link.send(&command) {
+            // An ST chip with firmware 73.4 refuses every ECDSA signature, even its own.
+            Err(error) if error.is(TpmRcBase::Signature) && !has_worked => {
+                return Err(Error::Lacks(
+                    "working check of such signatures: it refuses valid ones",
+                ));
+            }
+            outcome => outcome?,
+        };
+        has_worked = true;
         check(reply.fields().u16()? == TpmSt::Verified.value(), "there is no ticket")?;
         Ok(reply.elapsed)
     })

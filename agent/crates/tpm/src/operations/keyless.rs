@@ -9,7 +9,6 @@ use super::{Attempt, Bench};
 use crate::Tpm;
 use crate::allowlist::EK_CERTIFICATE_INDICES;
 use crate::capability::NV_CERTIFICATES;
-use crate::crypto::Digest;
 use crate::error::{Error, Result, check};
 use crate::link::Link;
 use crate::pcr::DEBUG_PCR;
@@ -42,12 +41,9 @@ pub(crate) fn sha256(bench: &mut Bench, series: &Series) -> Result<Attempt> {
 
 pub(crate) fn pcr_read(bench: &mut Bench, _: &Series) -> Result<Attempt> {
     bench.tpm.hold_nothing()?;
-    bench.tpm.require_unused_debug_pcr()?;
-    Ok(Box::new(|tpm| {
-        let (elapsed, value) = tpm.link.read_pcr(DEBUG_PCR)?;
-        check(value == Digest::default(), "PCR 16 is no longer empty")?;
-        Ok(elapsed)
-    }))
+    let bank = bench.tpm.bank()?;
+    // Any value is right: Keylime, for one, keeps changing this PCR.
+    Ok(Box::new(move |tpm| Ok(tpm.link.read_pcr(bank, DEBUG_PCR)?.0)))
 }
 
 pub(crate) fn pcr_extend(bench: &mut Bench, _: &Series) -> Result<Attempt> {

@@ -13,11 +13,16 @@ use crate::{Tpm, template};
 
 type Secret = [u8; 32];
 
-pub(crate) fn create_primary(_: &mut Bench, _: &Series) -> Result<Attempt> {
-    Ok(Box::new(|tpm| Ok(tpm.create_parent()?.elapsed)))
+pub(crate) fn create_primary(bench: &mut Bench, _: &Series) -> Result<Attempt> {
+    bench.tpm.require_ecc()?;
+    Ok(Box::new(|tpm| {
+        let elapsed = tpm.create_parent()?.elapsed;
+        tpm.require_ecc().map(|()| elapsed)
+    }))
 }
 
 pub(crate) fn create_ecc(bench: &mut Bench, _: &Series) -> Result<Attempt> {
+    bench.tpm.require_ecc()?;
     create(bench, template::ecdsa, |key| crypto::agree(key).map(drop))
 }
 

@@ -10,6 +10,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
+use tpm2_protocol::data::TpmRcBase;
 use trustbench_measure::Series;
 
 use crate::error::Result;
@@ -50,7 +51,13 @@ impl Bench {
         if let Some(key) = &self.aes {
             return Ok(key.clone());
         }
-        Ok(self.aes.insert(self.tpm.create(template::aes(), &[])?.1).clone())
+        let (_, key) = match self.tpm.create(template::aes(), &[]) {
+            Err(error) if error.is(TpmRcBase::Attributes) => {
+                self.tpm.create(template::aes_before_erratum(), &[])?
+            }
+            outcome => outcome?,
+        };
+        Ok(self.aes.insert(key).clone())
     }
 
     fn rsa_key(&mut self) -> Result<Child> {

@@ -8,7 +8,7 @@ use trustbench_measure::Series;
 
 use super::{Attempt, Bench};
 use crate::crypto::random;
-use crate::error::{Result, check};
+use crate::error::{Error, Result, check};
 use crate::objects::Child;
 use crate::{Tpm, template};
 
@@ -33,11 +33,19 @@ pub(crate) fn hmac(bench: &mut Bench, _: &Series) -> Result<Attempt> {
 }
 
 pub(crate) fn aes_encrypt(bench: &mut Bench, _: &Series) -> Result<Attempt> {
-    aes(bench, Direction::Encrypt)
+    aes(bench, Direction::Encrypt).map_err(explain_erratum)
 }
 
 pub(crate) fn aes_decrypt(bench: &mut Bench, _: &Series) -> Result<Attempt> {
-    aes(bench, Direction::Decrypt)
+    aes(bench, Direction::Decrypt).map_err(explain_erratum)
+}
+
+/// Both forms of the key have been tried by the time that its attributes are refused here.
+fn explain_erratum(error: Error) -> Error {
+    match error.is(TpmRcBase::Attributes) {
+        true => Error::Lacks("AES keys that both encrypt and decrypt"),
+        false => error,
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

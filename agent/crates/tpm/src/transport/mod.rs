@@ -2,8 +2,10 @@
 
 #[cfg(unix)]
 mod device;
+mod mssim;
 mod service_code;
 mod socket;
+mod stream;
 #[cfg(windows)]
 mod tbs;
 #[cfg(any(windows, test))]
@@ -15,6 +17,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use trustbench_measure::Warning;
 
+use self::mssim::Mssim;
+use self::socket::Socket;
+use self::stream::Stream;
 use crate::Address;
 use crate::error::{Error, Result};
 pub use service_code::ServiceCode;
@@ -71,7 +76,13 @@ fn open_at(address: &Address) -> Result<Opened> {
         #[cfg(windows)]
         Address::Device(_) => return Err(Error::NotATpm),
         Address::Swtpm { host, port } => {
-            (Box::new(socket::Socket::connect(host, *port)?), TransportKind::Socket, None)
+            (Box::new(Socket(Stream::tcp(host, *port)?)), TransportKind::Socket, None)
+        }
+        Address::SwtpmPath(path) => {
+            (Box::new(Socket(Stream::unix(path)?)), TransportKind::Socket, None)
+        }
+        Address::Mssim { host, port } => {
+            (Box::new(Mssim(Stream::tcp(host, *port)?)), TransportKind::Socket, None)
         }
         #[cfg(windows)]
         Address::Tbs => (Box::new(tbs::open()?), TransportKind::Tbs, None),

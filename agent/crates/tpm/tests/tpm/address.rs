@@ -7,7 +7,13 @@ use crate::rig::{assert_explained, config, run, warning_codes};
 
 #[test]
 fn addresses_print_as_they_parse() {
-    for text in ["device:/dev/tpm0", "swtpm:host=::1,port=2321", "tbs"] {
+    for text in [
+        "device:/dev/tpm0",
+        "swtpm:host=::1,port=2321",
+        "swtpm:path=/run/a=b",
+        "mssim:host=h,port=1",
+        "tbs",
+    ] {
         assert_eq!(text.parse::<Address>().unwrap().to_string(), text);
     }
     assert_eq!("swtpm:port=9".parse(), Ok(Address::Swtpm { host: "localhost".into(), port: 9 }));
@@ -21,7 +27,10 @@ fn a_bad_address_names_its_fault() {
         ("swtpm:port=65536", "is not a port"),
         ("swtpm:port=0", "is not a port"),
         ("swtpm:host=", "host is empty"),
-        ("swtpm:path=x", "is not a swtpm option"),
+        ("swtpm:pat=x", "is not a swtpm option"),
+        ("swtpm:path=", "has no path"),
+        ("swtpm:path=x,port=1", "cannot go with other options"),
+        ("mssim:path=x", "is not a mssim option"),
     ] {
         let message = text.parse::<Address>().unwrap_err().to_string();
         assert!(message.contains(fault) && message.contains("expected device:PATH"), "{message}");
@@ -43,6 +52,8 @@ fn a_tpm_that_cannot_be_had_is_skipped_with_a_reason_that_names_no_place() {
         (format!("device:{}", folder.path().join("absent").display()), "no TPM device"),
         (format!("device:{}", disk.display()), "not a TPM"),
         (format!("swtpm:host=127.0.0.1,port={closed_port}"), "could not be reached"),
+        (format!("mssim:host=127.0.0.1,port={closed_port}"), "could not be reached"),
+        (format!("swtpm:path={}", disk.display()), "could not be reached"),
     ] {
         let suite = || TpmSuite::new(config(&address, folder.path()));
         let collected = run(suite(), Profile::Quick, &["tpm."]);

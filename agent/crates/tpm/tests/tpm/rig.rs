@@ -4,7 +4,7 @@ use std::time::Duration;
 use tempfile::TempDir;
 use trustbench_measure::{Budget, Collected, Measurement, Profile, Status, Step, Suite};
 use trustbench_tpm::{Config, Tpm, TpmSuite};
-use trustbench_tpm_testkit::{Command, Exchange, Proxy, Swtpm};
+use trustbench_tpm_testkit::{Chip, Command, Exchange, Proxy, Swtpm};
 
 pub const RSA_CERTIFICATE: u32 = 0x01C0_0002;
 pub const ECC_CERTIFICATE: u32 = 0x01C0_000A;
@@ -20,6 +20,14 @@ pub struct Rig {
 impl Rig {
     pub fn new() -> Self {
         Self::around(Swtpm::start())
+    }
+
+    /// `description` is JSON, as the proxy's `--chip` takes it.
+    pub fn imitating(description: &str) -> Self {
+        let chip: Chip = description.parse().unwrap();
+        let rig = Self::around(Swtpm::imitating(&chip));
+        rig.proxy.imitate(chip.without_times());
+        rig
     }
 
     pub fn around(swtpm: Swtpm) -> Self {
@@ -64,7 +72,7 @@ impl Rig {
         self.proxy.clear_faults();
         let mut tpm = self.proxy.client();
         assert_eq!(tpm.loaded_handles(), [0_u32; 0], "handles are left");
-        assert_eq!(tpm.pcr_sha256(16), [0; 32], "PCR 16 was not reset");
+        assert_eq!(tpm.pcr_in_all_banks(16).iter().max(), Some(&0), "PCR 16 was not reset");
         assert_eq!(self.journals(), 0, "a journal is left");
     }
 }

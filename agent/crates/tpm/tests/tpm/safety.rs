@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use trustbench_measure::{Profile, Status};
+use trustbench_measure::{Collected, Profile, Status, Suite};
 use trustbench_tpm::TpmSuite;
 use trustbench_tpm_testkit::{Client, Command, Exchange};
 
@@ -13,10 +13,14 @@ const ENDORSEMENT_HIERARCHY: u32 = 0x4000_000B;
 
 #[test]
 fn everything_sent_keeps_the_rules() {
-    let rig = Rig::new();
+    assert_eq!(not_ok(&run_everything_within_the_rules(&Rig::new())), [""; 0]);
+}
+
+pub fn run_everything_within_the_rules(rig: &Rig) -> Collected {
     rig.proxy.client().store_certificate(RSA_CERTIFICATE, b"", true);
     rig.proxy.take_log();
-    assert_eq!(not_ok(&rig.run(&["tpm."])), [""; 0]);
+    let run = rig.run(&["tpm."]);
+    rig.suite().vouch(&[1; 32]).unwrap();
     let mut tpm = rig.open();
     let sealed = tpm.seal_to_pcr(b"disk key").unwrap();
     tpm.unlock(&sealed).unwrap();
@@ -35,6 +39,7 @@ fn everything_sent_keeps_the_rules() {
         };
     }
     rig.assert_clean();
+    run
 }
 
 fn assert_harmless(sent: &Exchange) {
@@ -121,16 +126,16 @@ fn a_locked_out_tpm_is_measured_and_left_as_it_was() {
 }
 
 #[test]
-fn pcr_16_is_left_alone_when_any_bank_of_it_is_in_use() {
+fn pcr_16_is_read_but_left_alone_when_any_bank_of_it_is_in_use() {
     let rig = Rig::new();
     let mut other = rig.proxy.client();
     for extend in [Client::extend_pcr_sha1, Client::extend_pcr_sha256] {
         other.reset_pcr(16);
         extend(&mut other, 16);
         rig.proxy.take_log();
-        for measurement in rig.run(&["tpm.pcr-"]).measurements {
-            assert_explained(&measurement, Status::Skipped, "other software is using PCR 16");
-        }
+        assert_eq!(rig.run_one("tpm.pcr-read").status, Status::Ok);
+        let extend = rig.run_one("tpm.pcr-extend");
+        assert_explained(&extend, Status::Skipped, "other software is using PCR 16");
         let changes = [Command::PcrExtend, Command::PcrReset];
         assert!(rig.proxy.take_log().iter().all(|sent| !changes.contains(&sent.command)));
     }
@@ -157,6 +162,20 @@ fn full_slots_are_explained_and_nobody_is_evicted() {
     let theirs = [other.create_object(), other.create_object()];
     assert_explained(&rig.run_one("tpm.sign.ecdsa-p256"), Status::Failed, "filled the slots");
     assert_eq!(other.loaded_handles(), theirs);
+}
+
+#[test]
+fn doctor_and_a_run_say_when_the_slots_are_taken() {
+    let rig = Rig::new();
+    let mut other = rig.proxy.client();
+    for words in [None, Some("All but one"), Some("Every object slot")] {
+        other.create_object();
+        let problem = rig.suite().diagnose().into_iter().find(|finding| !finding.ready);
+        assert_eq!(problem.is_some(), words.is_some());
+        assert!(problem.is_none_or(|finding| finding.detail.starts_with(words.unwrap())));
+        let is_warned = warning_codes(&rig.run(&["tpm.random"])) == ["tpm-slots-full"];
+        assert_eq!(is_warned, words.is_some());
+    }
 }
 
 #[test]
