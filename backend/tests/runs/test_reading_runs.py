@@ -123,3 +123,19 @@ def test_reads_take_a_fixed_number_of_queries(client, queries):
         queries.clear()
         client.get(path)
         assert len(queries) == expected
+
+
+def test_a_run_counts_its_stalls(client):
+    def stalls(*measurements):
+        return client.get(f"{RUNS}/{submit(client, list(measurements))}").json()["stalls"]
+
+    frozen = measurement("tpm.random", [3, 873, 3, 900, 3])
+    figures = {"count": 2, "longest_ms": 900}
+    names = {"series": "tpm.random", "metric": "tpm.random", "params": {}}
+    assert stalls(measurement(), frozen) == {
+        **figures,
+        "series": [{**names, **figures, "usual_ms": 3}],
+    }
+    none = {"count": 0, "longest_ms": None, "series": []}
+    assert stalls(measurement()) == stalls(measurement(ms=[3, 400, 400])) == none
+    assert stalls(measurement("tls.handshake", [1, 1, 900])) is None

@@ -54,6 +54,7 @@ class Metric(_Entry):
     ranked: bool = Field(
         default=True, description="False where a figure says nothing about a platform."
     )
+    erratic: bool = Field(default=False, description="True where the time is random by nature.")
     baseline: str | None = None
     bytes_per_operation: int | None = None
     params: dict[str, Parameter] = {}

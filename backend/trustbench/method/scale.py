@@ -17,7 +17,7 @@ HEADLINE_SERIES = (
     score.NAME,
     *(
         Series.of(metric).key
-        for metric in ("tpm.sign.ecdsa-p256", "dcap.verify", "tls.single", "task.unlock")
+        for metric in ("tpm.sign.ecdsa-p256", "dcap.verify", "tls.single", "task.unlock-systemd")
     ),
 )
 """The score, and one series for each suite."""

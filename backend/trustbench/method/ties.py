@@ -1,16 +1,13 @@
 """When two figures cannot be told apart, and the ranks that follow."""
 
-import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 from itertools import pairwise, product
 
+from trustbench.method.constants import CONSTANTS
 from trustbench.method.intervals import Estimate, ratio_interval
 
-_CONSTANTS = tomllib.loads(files(__package__).joinpath("constants.toml").read_text("utf-8"))
-
-POLLING_GAP_MS: float = _CONSTANTS["polling_gap_ms"]
+POLLING_GAP_MS: float = CONSTANTS["polling_gap_ms"]
 # A provisional figure has no interval. For ties alone it stands for its devices' range, kept
 # between these factors of its value: never so tight that it wins by luck, nor so wide that it
 # ties with everything.

@@ -35,9 +35,7 @@ def read_queue(
 def read_case(session: Session, public_id: str) -> CaseDetail:
     run = queries.find_run(session, public_id, MODERATED)
     [case] = _cases(session, [run])
-    return CaseDetail(
-        case=case, run=views.detail(run, queries.summary_of(session, run), case.reasons)
-    )
+    return CaseDetail(case=case, run=views.detail(session, run, case.reasons))
 
 
 def busiest_senders(session: Session, selection: Selection, *, limit: int) -> list[SenderActivity]:

@@ -39,7 +39,7 @@ def list_runs(
 def get_run(id: str, session: SessionDep) -> RunDetail:
     """A run's facts, and the statistics that the service computed from its samples."""
     run = queries.readable_run(session, id)
-    return views.detail(run, queries.summary_of(session, run), queries.reasons_for(session, run))
+    return views.detail(session, run, queries.reasons_for(session, run))
 
 
 @router.get("/{id}/samples")

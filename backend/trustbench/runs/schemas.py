@@ -107,6 +107,21 @@ class SkippedMeasurement(RunSeries):
     failures: int
 
 
+class SeriesStallsOut(RunSeries):
+    count: int
+    longest_ms: float
+    usual_ms: float
+
+
+class RunStalls(Schema):
+    """TPM commands that took far longer than the others of their series."""
+
+    count: int
+    longest_ms: float | None
+    series: list[SeriesStallsOut]
+    """Those that stalled, the longest stall first."""
+
+
 class AdvisoryOut(Schema):
     id: str
     title: str
@@ -131,6 +146,8 @@ class RunDetail(RunListing):
     tpm: TpmInfo | None
     advisories: list[AdvisoryOut]
     warnings: list[RunWarning]
+    stalls: RunStalls | None
+    """Null where no TPM command was timed, or only statistics cannot tell."""
     measurements: list[RunMeasurement]
     """Those with status `ok`, in the catalogue's order."""
     skipped: list[SkippedMeasurement]

@@ -3,11 +3,15 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from sqlalchemy.orm import Session
+
 from trustbench.catalog import Series, Subject, Suite
 from trustbench.method.figure import ops_per_s, ranked_ms
+from trustbench.method.stalls import Stalls
 from trustbench.platforms import advisories_for
+from trustbench.runs import queries
 from trustbench.runs.facts import RunFacts, Totals
-from trustbench.runs.models import Run, Summary
+from trustbench.runs.models import Run
 from trustbench.runs.schemas import (
     AdvisoryOut,
     PlatformOut,
@@ -16,9 +20,12 @@ from trustbench.runs.schemas import (
     RunListing,
     RunMeasurement,
     RunSamples,
+    RunStalls,
     SeriesSamples,
+    SeriesStallsOut,
     SkippedMeasurement,
 )
+from trustbench.runs.stalls import stalls_of
 from trustbench.runs.statistics import NS_PER_MS
 from trustbench.runs.summaries import SeriesSummary, short_decimals
 from trustbench.runs.vocabulary import Tier
@@ -49,7 +56,8 @@ def listing(run: Run) -> RunListing:
     )
 
 
-def detail(run: Run, summary: Summary, reasons: Iterable[Reason] = ()) -> RunDetail:
+def detail(session: Session, run: Run, reasons: Iterable[Reason] = ()) -> RunDetail:
+    summary = queries.summary_of(session, run)
     facts = RunFacts.model_validate(run.facts)
     tpm_facts = facts.tpm_facts()
     measured = {Series.from_key(key): each for key, each in summary.by_series().items()}
@@ -69,6 +77,7 @@ def detail(run: Run, summary: Summary, reasons: Iterable[Reason] = ()) -> RunDet
             for advisory in (advisories_for(tpm_facts) if tpm_facts else ())
         ],
         warnings=facts.warnings,
+        stalls=_stalls(stalls_of(session, run, summary)),
         measurements=[_measurement(series, measured, facts) for series in _in_order(measured)],
         skipped=[
             SkippedMeasurement(**_names(series), **dict(facts.omitted[series.key]))
@@ -86,6 +95,13 @@ def samples(run: Run, by_series: Mapping[Series, list[int]], metric: str | None)
             if metric in (None, series.name)
         ],
     )
+
+
+def _stalls(stalls: Stalls | None) -> RunStalls | None:
+    if stalls is None:
+        return None
+    series = [SeriesStallsOut(**vars(each) | _names(each.series)) for each in stalls.series]
+    return RunStalls(count=stalls.count, longest_ms=stalls.longest_ms, series=series)
 
 
 def _measurement(

@@ -35,7 +35,7 @@ _RunDep = Annotated[Run, Depends(_run)]
 
 @router.get("/{id}")
 def get_team_run(run: _RunDep, session: SessionDep) -> RunDetail:
-    return views.detail(run, queries.summary_of(session, run), queries.reasons_for(session, run))
+    return views.detail(session, run, queries.reasons_for(session, run))
 
 
 @router.get("/{id}/samples")

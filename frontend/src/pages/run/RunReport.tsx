@@ -24,6 +24,7 @@ import { RemoteTls } from "./RemoteTls";
 import { runAnswer, unrankedAnswer } from "./runAnswer";
 import { type RunAddress, runUrl, useRun, useTrust } from "./runQueries";
 import { SampleCharts } from "./SampleCharts";
+import { Stalls } from "./Stalls";
 import { Sweeps } from "./Sweeps";
 import { Trust, WITNESS_VERDICTS } from "./Trust";
 import { type Titled, titled } from "./titled";
@@ -95,6 +96,7 @@ function Run({ address, run, catalog }: { address: RunAddress; run: Detail; cata
           {remedy}
         </p>
       ))}
+      <Stalls stalls={run.stalls} catalog={catalog} />
       {onBoards ? hardware && <FirmwareAdvice run={run} /> : <Advisories advisories={run.advisories} />}
       {selected && (
         <>
