@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from tests.support.simulated_fleet import SimulatedFleet, standard_series
 from trustbench.fleets.detection import robust
-from trustbench.fleets.detection.change_points import change_points
+from trustbench.fleets.detection.change_points import change_points, rank_sum_chance
 from trustbench.fleets.detection.detect import detect
 from trustbench.fleets.detection.history import UNKNOWN
 from trustbench.fleets.vocabulary import Fact
@@ -155,3 +155,17 @@ def test_change_points_see_a_step_but_not_spikes():
     assert change_points(values) == {}
     values[50:] += np.log(1.1)
     assert change_points(values) == {50: pytest.approx(np.log(1.1), abs=0.02)}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "chance"),
+    [
+        # Two of the 15,504 ways to choose five ranks of twenty are this extreme.
+        (range(5), range(5, 20), 2 / 15_504),
+        # With ties. The value is that of scipy's mannwhitneyu.
+        ([1, 2, 2, 3, 5, 5, 6, 7, 9], [4, 5, 6, 8, 8, 9, 10, 11, 12, 12], 0.0124122036),
+        ([3] * 9, [3] * 9, 1),
+    ],
+)
+def test_the_rank_sum_test_gives_known_values(first, second, chance):
+    assert rank_sum_chance(np.array(first), np.array(second)) == pytest.approx(chance)
