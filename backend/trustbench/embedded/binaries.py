@@ -2,11 +2,15 @@
 
 import asyncio
 import fcntl
+import importlib.util
 import os
 import re
 import shutil
 import subprocess
+import sys
+import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -17,6 +21,7 @@ from trustbench.embedded.errors import LaunchError
 OLDEST_MAJOR = 15
 INSTALLED_MAJOR = 18
 
+_RATTLER = "py-rattler>=0.30,<0.31"
 # Debian, Red Hat and Homebrew keep the server's programs off the PATH.
 _SYSTEM_FOLDERS = (
     "usr/lib/postgresql/*/bin",
@@ -71,7 +76,8 @@ def _install(major: int) -> Path:
             if not complete.exists():
                 click.echo(f"Installing PostgreSQL {major} from conda-forge in {prefix}", err=True)
                 shutil.rmtree(prefix, ignore_errors=True)
-                asyncio.run(_download(major, prefix, home / "packages"))
+                with _rattler_at_hand(home):
+                    asyncio.run(_download(major, prefix, home / "packages"))
                 complete.touch()
     except Exception as error:  # rattler's errors share no narrower base
         raise LaunchError(
@@ -82,6 +88,20 @@ def _install(major: int) -> Path:
     finally:
         os.umask(previous_umask)
     return prefix / "bin"
+
+
+@contextmanager
+def _rattler_at_hand(home: Path) -> Iterator[None]:
+    """It weighs 86 MB and is needed once, so an installation that lacks it only borrows it."""
+    with tempfile.TemporaryDirectory(dir=home) as borrowed:
+        if not importlib.util.find_spec("rattler"):
+            pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-cache-dir"]
+            command = [*pip, "--only-binary=:all:", f"--target={borrowed}", _RATTLER]
+            done = subprocess.run(command, capture_output=True, text=True, check=False)
+            if done.returncode != 0:
+                raise LaunchError(f"pip could not fetch {_RATTLER}: {done.stderr.strip()}")
+            sys.path.append(borrowed)
+        yield
 
 
 async def _download(major: int, prefix: Path, cache: Path) -> None:
