@@ -12,6 +12,7 @@ from trustbench.accounts.models import User
 from trustbench.cli_database import data_option, load_settings, session_for
 from trustbench.problems import Problem
 from trustbench.runs.fields import printable
+from trustbench.text import text_of
 
 _MAX_INPUT_BYTES = 4096
 
@@ -114,8 +115,4 @@ def _read_password() -> str:
 
 def _first_line(data: bytes) -> str:
     """A file saved on Windows must give the password that its owner will type."""
-    encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-    try:
-        return data.decode(encoding).partition("\n")[0].removesuffix("\r")
-    except UnicodeDecodeError:
-        raise click.ClickException("The password is neither UTF-8 nor UTF-16.") from None
+    return text_of(data).partition("\n")[0].removesuffix("\r")

@@ -1,4 +1,4 @@
-"""The members of zips and tarballs, read in memory and within limits. Nothing is extracted."""
+"""The members of zips and tarballs, read as streams and within limits."""
 
 import bz2
 import gzip
@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePosixPath
-from typing import IO, cast
+from typing import IO, Any, cast
 
 import zstandard
 
@@ -21,8 +21,11 @@ MIB = 2**20
 MAX_MEMBERS = 100_000
 MAX_EXPANDED_BYTES = 4096 * MIB
 MAX_RATIO = 200
-# Of the files that are parsed, whose samples stay in memory until the archive ends.
+# Of the files that are parsed. They wait on disk until the archive ends, and their names in memory.
 MAX_PARSED_BYTES = 512 * MIB
+MAX_NAME_CHARACTERS = 4_000_000
+MAX_INDEX_BYTES = 24 * MIB
+MAX_WINDOW_BYTES = 128 * MIB
 # Any archive may expand this far, since a small tarball is mostly padding.
 FREE_BYTES = 16 * MIB
 # The most that a tar header may take: `tarfile` reads long names and attributes whole.
@@ -33,12 +36,15 @@ _BLOCK = tarfile.BLOCKSIZE
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], object]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
-    b"\xfd7zXZ\0": lzma.open,
+    b"\xfd7zXZ\0": lambda stream: io.BufferedReader(_Xz(stream)),
     b"\x28\xb5\x2f\xfd": partial(
-        zstandard.ZstdDecompressor().stream_reader, read_across_frames=True, closefd=False
+        zstandard.ZstdDecompressor(max_window_size=MAX_WINDOW_BYTES).stream_reader,
+        read_across_frames=True,
+        closefd=False,
     ),
 }
 _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+_ZIP_INDEX_ENTRY = b"PK\x01\x02"
 _DAMAGE = (
     EOFError,
     NotImplementedError,
@@ -70,9 +76,15 @@ class Budget:
         self._bytes = 0
         self._members = 0
         self._parsed = 0
+        self._names = 0
 
-    def parse(self, size: int) -> None:
+    def parse(self, name: PurePosixPath, size: int) -> None:
         self._parsed += size
+        self._names += len(str(name))
+        if self._names > MAX_NAME_CHARACTERS:
+            raise UnreadableError(
+                f"the archive's file names have more than {MAX_NAME_CHARACTERS:,} characters"
+            )
         if self._parsed > MAX_PARSED_BYTES:
             raise UnreadableError(
                 f"the archive holds more than {MAX_PARSED_BYTES // MIB} MiB of files to read"
@@ -111,9 +123,11 @@ def members(stream: IO[bytes], budget: Budget) -> Iterator[Member]:
 
 
 def _zip_members(stream: IO[bytes], budget: Budget) -> Iterator[Member]:
-    with zipfile.ZipFile(stream) as archive:
+    index = _ZipIndex(stream, budget)
+    with zipfile.ZipFile(cast(IO[bytes], index)) as archive:
+        index.is_read = True
         for info in archive.infolist():
-            budget.spend(info.file_size)
+            budget.spend(info.file_size, members=0)
             if info.flag_bits & 1:
                 raise UnreadableError("the zip is encrypted: unpack it first")
             # `zipfile` cannot stop the other methods at a size.
@@ -123,6 +137,57 @@ def _zip_members(stream: IO[bytes], budget: Budget) -> Iterator[Member]:
             if not info.filename.endswith(("/", "\\")):
                 with archive.open(info) as member:
                     yield Member(_label(info.filename), info.file_size, partial(_read, member))
+
+
+class _ZipIndex(io.RawIOBase):
+    """Counts a zip's files as its index is read, before `zipfile` makes an object of each."""
+
+    def __init__(self, stream: IO[bytes], budget: Budget) -> None:
+        self._stream = stream
+        self._budget = budget
+        self.is_read = False
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
+        return self._stream.seek(offset, whence)
+
+    def read(self, size: int = -1, /) -> bytes:
+        if self.is_read:
+            return self._stream.read(size)
+        if size > MAX_INDEX_BYTES:
+            raise UnreadableError(f"the zip's index is larger than {MAX_INDEX_BYTES // MIB} MiB")
+        data = self._stream.read(size)
+        # A read without a size is the search for the end of the zip.
+        self._budget.spend(0, members=data.count(_ZIP_INDEX_ENTRY) if size > 0 else 0)
+        return data
+
+
+class _Xz(io.RawIOBase):
+    """`lzma.open` takes no limit on the window, of which a file can ask for gigabytes."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+        self._decompressor = lzma.LZMADecompressor(memlimit=MAX_WINDOW_BYTES)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any, /) -> int:  # noqa: ANN401 - any writable buffer
+        plain = b""
+        while not plain:
+            packed = b""
+            if self._decompressor.eof:
+                packed = (self._decompressor.unused_data + self._stream.read(_BLOCK)).lstrip(b"\0")
+                if not packed:
+                    return 0
+                self._decompressor = lzma.LZMADecompressor(memlimit=MAX_WINDOW_BYTES)
+            elif self._decompressor.needs_input and not (packed := self._stream.read(MIB)):
+                raise EOFError("it ends too soon")
+            plain = self._decompressor.decompress(packed, len(buffer))
+        buffer[: len(plain)] = plain
+        return len(plain)
 
 
 def _tar_members(stream: IO[bytes], budget: Budget) -> Iterator[Member]:

@@ -9,6 +9,10 @@ class UnreadableError(ValueError):
     """A file cannot be read. The message gives the cause; whoever catches it names the file."""
 
 
+class TooLargeError(UnreadableError):
+    """No fault in a file that merely lies beside results."""
+
+
 @dataclass(frozen=True)
 class BadFile:
     source: str

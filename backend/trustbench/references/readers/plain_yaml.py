@@ -1,6 +1,6 @@
 """YAML as nested text. A full loader reads 0x0018 as 24, 0143 as octal, and expands aliases."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import yaml
 
@@ -9,6 +9,7 @@ from trustbench.references.readers.text import quoted, words
 
 MAX_CHARACTERS = 1_000_000
 MAX_DEPTH = 10
+MAX_NODES = 30_000
 
 Node = str | list["Node"] | dict[str, "Node"]
 
@@ -22,7 +23,7 @@ def load_mapping(text: str) -> dict[str, Node]:
             f"it is longer than the {MAX_CHARACTERS:,} characters allowed of YAML"
         )
     try:
-        events = iter(yaml.parse(text, Loader=_LOADER))
+        events = _counted(yaml.parse(text, Loader=_LOADER))
         documents = [
             _node(next(events), events, 0)
             for event in events
@@ -46,6 +47,15 @@ def text_at(node: Node | None, *keys: str) -> str:
     for key in keys:
         node = node.get(key) if isinstance(node, dict) else None
     return node.strip() if isinstance(node, str) else ""
+
+
+def _counted(events: Iterable[yaml.Event]) -> Iterator[yaml.Event]:
+    nodes = 0
+    for event in events:
+        nodes += isinstance(event, yaml.NodeEvent)
+        if nodes > MAX_NODES:
+            raise UnreadableError(f"its YAML has more than {MAX_NODES:,} keys and values")
+        yield event
 
 
 def _node(event: yaml.Event, events: Iterator[yaml.Event], depth: int) -> Node:

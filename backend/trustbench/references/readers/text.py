@@ -1,18 +1,16 @@
 """Bytes to text and text to numbers, for every reader."""
 
-import codecs
 import re
 import unicodedata
 
-from trustbench.references.readers.findings import UnreadableError
+from trustbench.references.readers.findings import TooLargeError, UnreadableError
+from trustbench.text import text_of
 
-# UTF-32 comes first, because its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+MAX_LINES = 250_000
+MAX_ADDED_CHARACTERS = 100_000
+
+# Normalising takes quadratic time in the length of a row of accents.
+_NORMALISED_AT_ONCE = 256
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b-\u200f\u202a-\u202e\ufeff\ufffe\uffff]")
 _CODE_FENCE = re.compile(r"^```.*$", re.MULTILINE)
@@ -24,12 +22,14 @@ _MAX_NUMBER = 1e15
 _MAX_COUNT = 2**31 - 1
 
 
-def decode(data: bytes) -> str:
+def decode(data: bytes, max_lines: int = MAX_LINES) -> str:
     """Text with Unix line ends and no control characters, however the file was saved."""
-    text = _characters(data).replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    text = text_of(data).replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    if text.count("\n") > max_lines:
+        raise TooLargeError(f"longer than the limit of {max_lines:,} lines for one file")
     text = _INVISIBLE.sub("", _COLOUR_CODE.sub("", text))
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text)
+        text = _plain_forms(text)
     return _CODE_FENCE.sub("", text) if "```" in text else text
 
 
@@ -77,15 +77,17 @@ def quoted(text: str) -> str:
     return repr(text[:40]) if text else "empty"
 
 
-def _characters(data: bytes) -> str:
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None)
-    # UTF-16 without a mark: these formats are ASCII, so every other byte is zero.
-    if encoding is None and len(data) >= 8 and data[:8].count(0) == 4:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    try:
-        return data.decode(encoding or "utf-8")
-    except UnicodeDecodeError:
-        return data.decode(encoding or "cp1252", errors="replace")
+def _plain_forms(text: str) -> str:
+    """Such as a space for a no-break space. One character can stand for as many as 18."""
+    pieces, added = [], 0
+    for start in range(0, len(text), _NORMALISED_AT_ONCE):
+        pieces.append(unicodedata.normalize("NFKC", text[start : start + _NORMALISED_AT_ONCE]))
+        added += len(pieces[-1]) - _NORMALISED_AT_ONCE
+        if added > MAX_ADDED_CHARACTERS:
+            raise UnreadableError(
+                f"its ligatures and symbols spell out to over {MAX_ADDED_CHARACTERS:,} more letters"
+            )
+    return "".join(pieces)
 
 
 def _ambiguous(text: str, what: str) -> UnreadableError:

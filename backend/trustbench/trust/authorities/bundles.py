@@ -10,6 +10,7 @@ from pathlib import Path
 from cabarchive import CabArchive, CorruptionError, NotSupportedError
 from cabarchive.parser import CabArchiveParser
 
+from trustbench.references.readers.findings import UnreadableError
 from trustbench.references.readers.text import decode
 from trustbench.trust.authorities.certificates import CertificateError, split_der
 from trustbench.trust.authorities.vendors import vendor_named_in
@@ -88,7 +89,10 @@ def certificates_in(data: bytes) -> list[Entry]:
             return [Entry(der) for der in split_der(data)]
         except CertificateError as error:
             raise BundleError(f"a certificate {error}") from None
-    comments, *blocks = decode(data).split(_BEGIN)
+    try:
+        comments, *blocks = decode(data, max_lines=MAX_FILE_BYTES).split(_BEGIN)
+    except UnreadableError as error:
+        raise BundleError(str(error)) from None
     if not blocks:
         raise BundleError("it holds no certificate in PEM or DER format")
     entries = []

@@ -24,8 +24,10 @@ export async function readResultFile(file: Blob): Promise<ResultFile> {
   if (file.size === 0) throw new Error("The file is empty.");
   if (file.size > MAX_FILE_BYTES)
     throw new Error(`The file is larger than ${MAX_FILE_BYTES / 2 ** 20} MiB, the most that a result may be.`);
+  const { default: encodings } = await import("encoding-japanese");
   const bytes = new Uint8Array(await file.arrayBuffer());
-  const text = new TextDecoder(encodingOf(bytes)).decode(bytes);
+  // The library tells UTF-8 from UTF-16, marked or not. `trim` also drops the mark.
+  const text = encodings.convert(bytes, { to: "UNICODE", from: "AUTO", type: "string" }).trim();
 
   const envelope = parse(() => text, "The file is not JSON. Choose the file that trustbench-agent saved.");
   if (envelope?.payloadType !== PAYLOAD_TYPE || typeof envelope.payload !== "string") {
@@ -35,12 +37,6 @@ export async function readResultFile(file: Blob): Promise<ResultFile> {
   const payload = parse(() => fromBase64(envelope.payload), damaged);
   if (!Array.isArray(payload?.measurements)) throw new Error(damaged);
   return { text, payload, hasEvidence: Boolean(envelope.evidence) };
-}
-
-/** By its byte order mark or, without one, by which half of the first (ASCII) character is zero. */
-function encodingOf([first, second]: Uint8Array): string {
-  if ((first === 0xff && second === 0xfe) || second === 0) return "utf-16le";
-  return (first === 0xfe && second === 0xff) || first === 0 ? "utf-16be" : "utf-8";
 }
 
 /** DSSE allows either base64 alphabet. */
