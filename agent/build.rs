@@ -1,8 +1,11 @@
 //! Tells the agent which versions of the libraries inside its timers it was built with.
 
+mod test_needs;
+
 const TIMED: [&str; 5] = ["dcap-qvl", "ring", "rustls", "rustls-webpki", "ureq"];
 
 fn main() -> std::io::Result<()> {
+    test_needs::main();
     println!("cargo::rerun-if-changed=Cargo.lock");
     let lock = std::fs::read_to_string("Cargo.lock")?;
     let version_of = |name: &str| {

@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::sync::LazyLock;
 
+use clap::ValueEnum;
 use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
 use serde::Deserialize;
 use trustbench_measure::{Param, Series};
-
-use crate::args::SuiteName;
 
 /// Below this Jaro-Winkler similarity, a suggestion is more likely to mislead than to help.
 const MIN_SIMILARITY: f64 = 0.8;
@@ -36,6 +35,27 @@ pub struct Parameter {
     pub default: Param,
     #[cfg(test)]
     pub values: Vec<Param>,
+}
+
+/// In running order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SuiteName {
+    Tpm,
+    Dcap,
+    Tls,
+    Task,
+}
+
+impl SuiteName {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Tpm => "TPM",
+            Self::Dcap => "DCAP",
+            Self::Tls => "TLS",
+            Self::Task => "Tasks",
+        }
+    }
 }
 
 /// The figure of a run that is ranked.

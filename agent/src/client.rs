@@ -12,7 +12,7 @@ use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::typestate::WithBody;
 use ureq::{Agent, Body, Proxy, RequestBuilder};
 
-use crate::args::PROGRAM;
+use crate::PROGRAM;
 use crate::terminal::inert;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);

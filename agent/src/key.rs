@@ -89,7 +89,8 @@ fn create(state_dir: &Path) -> Result<()> {
 }
 
 fn parse(pem: &[u8]) -> Option<Ed25519KeyPair> {
-    let pem = pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(pem);
+    // Whatever stands before the first dash is no part of the key.
+    let pem = &pem[pem.iter().position(|&byte| byte == b'-')?..];
     let der = PrivatePkcs8KeyDer::from_pem_slice(pem).ok()?;
     Ed25519KeyPair::from_pkcs8_maybe_unchecked(der.secret_pkcs8_der()).ok()
 }

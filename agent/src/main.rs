@@ -29,22 +29,14 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::args::{Cli, Command};
+use crate::commands::Cli;
 use crate::exit::Exit;
+
+const PROGRAM: &str = "trustbench-agent";
 
 fn main() -> ExitCode {
     os::use_built_in_resolver();
-    let outcome = match Cli::parse().command {
-        Command::Run(args) => commands::run(&args),
-        Command::Submit(args) => commands::submit(&args),
-        Command::Show(args) => commands::show(&args),
-        Command::Compare(args) => commands::compare(&args),
-        Command::Doctor(args) => commands::doctor(&args),
-        Command::Serve(args) => commands::serve(&args),
-        Command::Fleet(command) => command.run(),
-        Command::Completions { shell } => commands::completions(shell),
-    };
-    let exit = outcome.unwrap_or_else(|error| {
+    let exit = Cli::parse().command.run().unwrap_or_else(|error| {
         terminal::error(&error);
         Exit::of(&error)
     });

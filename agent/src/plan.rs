@@ -3,8 +3,7 @@
 use anyhow::{Result, bail};
 use trustbench_measure::{Profile, Step, Suite};
 
-use crate::args::SuiteName;
-use crate::catalog::METRICS;
+use crate::catalog::{METRICS, SuiteName};
 use crate::exit::UsageError;
 
 pub struct Selection<'a> {

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
+use trustbench_dcap::file_text;
 
 use crate::envelope::Envelope;
 use crate::key::HostKey;
@@ -50,9 +51,7 @@ impl ResultFile {
             bytes.len() as u64 <= MAX_MIB << 20,
             "it is larger than the limit of {MAX_MIB} MiB"
         );
-        let text = decode(bytes).context("it is neither UTF-8 nor UTF-16 text")?;
-        // DOS tools end a file with Ctrl-Z.
-        let text = text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}');
+        let text = &file_text(bytes).context("it is neither UTF-8 nor UTF-16 text")?;
         ensure!(!text.trim().is_empty(), "it is empty");
         let envelope: Envelope = match serde_json::from_str(text) {
             Ok(envelope) => envelope,
@@ -70,17 +69,6 @@ impl ResultFile {
         let evidence = serde_json::from_str::<Value>(text)?.get("evidence").cloned();
         Ok(Self { envelope, payload, evidence: evidence.filter(|member| !member.is_null()) })
     }
-}
-
-/// JSON starts with an ASCII character, so a zero byte gives away UTF-16 that has no mark.
-fn decode(bytes: &[u8]) -> Option<String> {
-    let unit = match bytes {
-        [0xff, 0xfe, ..] | [_, 0, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] | [0, _, ..] => u16::from_be_bytes,
-        _ => return String::from_utf8(bytes.to_vec()).ok(),
-    };
-    let units = bytes.chunks_exact(2).map(|pair| unit([pair[0], pair[1]]));
-    char::decode_utf16(units).collect::<Result<_, _>>().ok()
 }
 
 #[cfg(test)]

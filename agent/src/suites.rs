@@ -10,7 +10,8 @@ use trustbench_tasks::TaskSuite;
 use trustbench_tls::TlsSuite;
 use trustbench_tpm::TpmSuite;
 
-use crate::args::{Setup, SuiteName};
+use crate::args::Setup;
+use crate::catalog::SuiteName;
 
 pub struct Suites {
     pub tpm: TpmSuite,

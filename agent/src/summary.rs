@@ -6,8 +6,7 @@ use serde::Serialize;
 use trustbench_measure::{Measurement, Series, Status};
 use trustbench_tls::nested_overhead_percent;
 
-use crate::args::SuiteName;
-use crate::catalog::{self, METRICS, Statistic};
+use crate::catalog::{self, METRICS, Statistic, SuiteName};
 use crate::statistics::Sorted;
 
 pub const NS_PER_MS: f64 = 1e6;

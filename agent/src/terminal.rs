@@ -6,8 +6,6 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use console::style;
 
-use crate::os;
-
 /// Prints what was asked for on standard output. A reader that has left, like `head`, is no error.
 pub fn print(text: &str) -> Result<()> {
     let mut stdout = io::stdout().lock();
@@ -48,5 +46,28 @@ pub fn path_word(path: &Path) -> String {
 }
 
 pub fn shell_word(text: &str) -> String {
-    os::quoted(&inert(text))
+    quoted(&inert(text))
+}
+
+/// Text as one word for the user's shell.
+#[cfg(unix)]
+fn quoted(text: &str) -> String {
+    if text.chars().all(|c| c.is_ascii_alphanumeric() || "_-./:,+@".contains(c)) {
+        return text.to_owned();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+/// Text as one word for PowerShell, and for the Command Prompt too where one spelling suits both.
+#[cfg(windows)]
+fn quoted(text: &str) -> String {
+    if text.chars().all(|c| c.is_ascii_alphanumeric() || r"_-./:+\".contains(c)) {
+        return text.to_owned();
+    }
+    // PowerShell takes typographic quotation marks for plain ones.
+    if !text.contains(['$', '`', '%', '"', '“', '”', '„']) && !text.ends_with('\\') {
+        return format!("\"{text}\"");
+    }
+    let marks = ["'", "‘", "’", "‚", "‛"].into_iter();
+    format!("'{}'", marks.fold(text.to_owned(), |text, mark| text.replace(mark, &mark.repeat(2))))
 }

@@ -21,6 +21,7 @@ use crate::terminal::{self, inert, say};
 const BASE32: &[u8; 32] = b"abcdefghijklmnopqrstuvwxyz234567";
 const ID_LENGTH: usize = 16;
 
+/// Remove this host's runs from a server
 #[derive(Args)]
 #[command(group = ArgGroup::new("what").args(["run", "all"]).required(true))]
 pub struct DeleteArgs {

@@ -4,14 +4,27 @@ use std::path::Path;
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use clap::Args;
 use trustbench_measure::Finding;
 
-use crate::args::DoctorArgs;
+use crate::args::Setup;
 use crate::exit::Exit;
 use crate::host::{self, Survey};
 use crate::key::HostKey;
+use crate::report::{self, Format};
 use crate::suites::Suites;
-use crate::{report, terminal};
+use crate::terminal;
+
+/// Say what this host can run, and what would fix the rest
+#[derive(Args)]
+pub struct DoctorArgs {
+    /// How to print the findings
+    #[arg(long, default_value = "table")]
+    pub format: Format,
+
+    #[command(flatten)]
+    pub setup: Setup,
+}
 
 pub fn doctor(args: &DoctorArgs) -> Result<Exit> {
     let state_dir = args.setup.state_dir()?;

@@ -8,7 +8,7 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::fleet::State;
-use crate::args::PROGRAM;
+use crate::PROGRAM;
 use crate::client::Server;
 use crate::exit::Exit;
 use crate::fleet::enrolment::{Enrolment, MachineSource};
@@ -18,6 +18,7 @@ use crate::key::HostKey;
 use crate::os;
 use crate::terminal::{self, say};
 
+/// Join a team's fleet with an enrolment token
 #[derive(Args)]
 pub struct EnrollArgs {
     /// The team's enrolment token. Other users can see a command line, so prefer the variable
@@ -32,6 +33,7 @@ pub struct EnrollArgs {
     joining: Joining,
 }
 
+/// Join a team's fleet with a one-time code, bringing this host's earlier runs
 #[derive(Args)]
 pub struct ClaimArgs {
     /// The code that the team's page shows

@@ -12,7 +12,7 @@ use crate::terminal;
 
 const TOKEN_VARIABLE: &str = "TRUSTBENCH_API_TOKEN";
 
-pub const EXIT_HELP: &str = "\
+const EXIT_HELP: &str = "\
 The team's API token is read from TRUSTBENCH_API_TOKEN, or from --token-file.
 
 Exit codes:
@@ -21,7 +21,9 @@ Exit codes:
   6    wait: too few runs have been made or analysed yet
   1, 2 no verdict, because of an error or a mistake in the command line";
 
+/// Ask whether a roll-out may go on, and answer in the exit code
 #[derive(Args)]
+#[command(after_help = EXIT_HELP)]
 pub struct GateArgs {
     #[command(flatten)]
     recipient: Recipient,

@@ -1,5 +1,7 @@
-//! One function for each subcommand.
+//! The subcommands. Each has a file with its arguments, its help and its work.
 
+mod compare;
+mod completions;
 mod daemon;
 mod delete;
 mod doctor;
@@ -8,41 +10,55 @@ mod fleet;
 mod gate;
 mod peer;
 mod run;
+mod show;
 mod submit;
 
 use anyhow::Result;
-use clap::CommandFactory;
-use clap_complete::Shell;
+use clap::{Parser, Subcommand};
 
-pub use doctor::doctor;
-pub use fleet::FleetCommand;
-pub use peer::{PeerArgs, ServeArgs, serve};
-pub use run::run;
-pub use submit::submit;
+use crate::PROGRAM;
+use crate::exit::{self, Exit};
 
-use crate::args::{Cli, CompareArgs, PROGRAM, ShowArgs};
-use crate::comparison::Comparison;
-use crate::exit::Exit;
-use crate::result_file::ResultFile;
-use crate::{report, terminal};
-
-pub fn show(args: &ShowArgs) -> Result<Exit> {
-    let result = ResultFile::read(&args.file)?;
-    terminal::print(&report::run::render(&result.payload, args.format)?)?;
-    Ok(Exit::Done)
+/// Measures this host's TPM, DCAP attestation and TLS, and signs the result.
+///
+/// Nothing leaves the machine unless you submit it.
+#[derive(Parser)]
+#[command(name = PROGRAM, version, after_long_help = exit::HELP, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
 }
 
-pub fn compare(args: &CompareArgs) -> Result<Exit> {
-    let (before, after) = (ResultFile::read(&args.before)?, ResultFile::read(&args.after)?);
-    let comparison = Comparison::new(&before, &after, args.threshold)?;
-    let runs = [&before.payload.context, &after.payload.context];
-    terminal::print(&report::comparison::render(&comparison, runs, args.format)?)?;
-    Ok(Exit::Done)
+/// Declares `Command` and its dispatch from one list, so that a command is named once.
+macro_rules! commands {
+    ($($name:ident($args:ty) => $work:path,)*) => {
+        #[derive(Subcommand)]
+        pub enum Command {
+            $($name(Box<$args>),)*
+        }
+
+        impl Command {
+            pub fn run(self) -> Result<Exit> {
+                match self {
+                    $(Self::$name(args) => $work(&args),)*
+                }
+            }
+        }
+    };
 }
 
-pub fn completions(shell: Shell) -> Result<Exit> {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), PROGRAM, &mut script);
-    terminal::print(&String::from_utf8(script)?)?;
-    Ok(Exit::Done)
+// In the order of `--help`, which describes each by the doc comment of its arguments.
+commands! {
+    Run(run::RunArgs) => run::run,
+    Submit(submit::SubmitArgs) => submit::submit,
+    Show(show::ShowArgs) => show::show,
+    Compare(compare::CompareArgs) => compare::compare,
+    Doctor(doctor::DoctorArgs) => doctor::doctor,
+    Serve(peer::ServeArgs) => peer::serve,
+    Delete(delete::DeleteArgs) => delete::delete,
+    Enroll(enroll::EnrollArgs) => enroll::enroll,
+    Claim(enroll::ClaimArgs) => enroll::claim,
+    Daemon(daemon::DaemonArgs) => daemon::daemon,
+    Gate(gate::GateArgs) => gate::gate,
+    Completions(completions::CompletionsArgs) => completions::completions,
 }

@@ -8,7 +8,8 @@ use clap::{Args, value_parser};
 use humantime::format_duration;
 use trustbench_tls::peer::{Ending, Event, Limits, METRIC_PREFIX, PeerServer, PeerSuite, Token};
 
-use crate::args::{PROGRAM, SuiteName};
+use crate::PROGRAM;
+use crate::catalog::SuiteName;
 use crate::exit::{Exit, UsageError};
 use crate::terminal::{self, inert, say, shell_word};
 
@@ -17,6 +18,7 @@ const LONGEST_TIME: Duration = Duration::from_secs(60 * 60);
 const MOST_STRANGERS_NAMED: u32 = 20;
 const HEADING: &str = "TLS between two hosts";
 
+/// Let one other host measure TLS to this one
 #[derive(Args)]
 pub struct ServeArgs {
     /// One of this host's own addresses, and a port (0 takes a free one)

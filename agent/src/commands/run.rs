@@ -4,23 +4,76 @@ use std::path::{Path, PathBuf};
 use std::time::{Instant, SystemTime};
 
 use anyhow::{Context, Result, anyhow};
+use clap::{Args, ValueHint};
 use ring::rand::{SystemRandom, generate};
-use trustbench_measure::{Measurement, Status, Suite, interrupt};
+use trustbench_measure::{Measurement, Profile, Status, Suite, interrupt};
 
+use super::peer::PeerArgs;
 use super::submit::{offer, submit_command};
-use crate::args::{Format, RunArgs, SuiteName};
+use crate::args::{Setup, instance_type, profile_parser};
+use crate::catalog::{self, SuiteName};
+use crate::client::Server;
 use crate::destination::Destination;
 use crate::evidence::{self, Evidence, ProofArgs};
-use crate::exit::Exit;
+use crate::exit::{self, Exit};
 use crate::host::{self, Survey};
 use crate::key::HostKey;
 use crate::os::CaughtSignals;
 use crate::payload::{Agent, FORMAT, Payload, RunContext, SigningHost};
 use crate::plan::Selection;
+use crate::report::{self, Format};
 use crate::result_file::ResultFile;
+use crate::runner;
 use crate::suites::Suites;
 use crate::terminal::{self, path_word, say};
-use crate::{catalog, report, runner};
+
+/// Measure this host and save a signed result
+#[derive(Args, Default)]
+#[command(after_long_help = exit::HELP)]
+pub struct RunArgs {
+    /// Suites to run [default: all]
+    #[arg(long, value_name = "SUITE,...", value_delimiter = ',')]
+    pub suite: Vec<SuiteName>,
+
+    /// Run only these metrics, even ones that the profile leaves out
+    #[arg(long, value_name = "METRIC,...", value_delimiter = ',', hide_possible_values = true,
+          value_parser = catalog::MetricParser)]
+    pub only: Vec<String>,
+
+    /// quick for a look (under 20 s), standard for ranking (under 3 min), full for sweeps
+    #[arg(long, default_value = "standard", value_parser = profile_parser())]
+    pub profile: Profile,
+
+    /// Where to save the result [default: trustbench-<time>.json]
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+
+    /// After saving the result, publish it on this server
+    #[arg(long, value_name = "URL", value_hint = ValueHint::Url)]
+    pub submit: Option<Server>,
+
+    /// Submit without asking
+    #[arg(long, short)]
+    pub yes: bool,
+
+    /// Leave out the private evidence that identifies the hardware, and so stay at tier signed
+    #[arg(long)]
+    pub no_evidence: bool,
+
+    /// How to print the result
+    #[arg(long, default_value = "table")]
+    pub format: Format,
+
+    /// The cloud instance type to record, where the firmware does not name it
+    #[arg(long, value_name = "TYPE", value_parser = instance_type)]
+    pub instance_type: Option<String>,
+
+    #[command(flatten)]
+    pub setup: Setup,
+
+    #[command(flatten)]
+    pub peer: PeerArgs,
+}
 
 pub fn run(args: &RunArgs) -> Result<Exit> {
     // A mistake on the command line should leave no state folder behind.

@@ -1,26 +1,46 @@
 //! `submit`, and the end of `run --submit`.
 
 use std::io::{self, IsTerminal, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use clap::{Args, ValueHint};
 use trustbench_measure::interrupt;
 
-use crate::args::{Format, PROGRAM, Setup, SubmitArgs};
+use crate::PROGRAM;
+use crate::args::Setup;
 use crate::client::Server;
 use crate::evidence::{self, ProofArgs};
 use crate::exit::Exit;
 use crate::key::HostKey;
 use crate::os::CaughtSignals;
-use crate::report::{disclosure, trust};
+use crate::report::{Format, disclosure, trust};
 use crate::result_file::ResultFile;
 use crate::terminal::{self, inert, path_word, say, shell_word};
 
 /// A worker checks evidence within a second or two, unless it is busy or stopped.
 const VERDICT_PATIENCE: Duration = Duration::from_secs(6);
 const VERDICT_POLL: Duration = Duration::from_millis(400);
+
+/// Publish a saved result on a trustbench server
+#[derive(Args)]
+pub struct SubmitArgs {
+    /// A result saved by `run`
+    pub file: PathBuf,
+
+    /// The server's address, such as http://127.0.0.1:8000
+    #[arg(long, value_name = "URL", value_hint = ValueHint::Url)]
+    pub to: Server,
+
+    /// Submit without asking
+    #[arg(long, short)]
+    pub yes: bool,
+
+    #[command(flatten)]
+    pub proof: ProofArgs,
+}
 
 pub fn submit(args: &SubmitArgs) -> Result<Exit> {
     let mut result = ResultFile::read(&args.file)?;

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
+use trustbench_dcap::file_text;
 use trustbench_tpm::{Address, Config, Endorsement};
 
 use super::{Bytes, Evidence, sign_about};
@@ -98,8 +99,7 @@ pub fn remember_tpm(state_dir: &Path, address: Option<&Address>) -> io::Result<(
 }
 
 fn remembered_tpm(state_dir: &Path) -> Option<Address> {
-    let text = fs::read_to_string(state_dir.join(ADDRESS_FILE)).ok()?;
-    text.trim_start_matches('\u{feff}').trim().parse().ok()
+    file_text(&fs::read(state_dir.join(ADDRESS_FILE)).ok()?)?.trim().parse().ok()
 }
 
 struct Host<'a> {

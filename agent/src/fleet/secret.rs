@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueHint};
+use trustbench_dcap::file_text;
 
 use crate::client::Server;
 use crate::exit::UsageError;
@@ -51,12 +52,10 @@ pub fn token(file: Option<&Path>, given: Option<&str>, ways: &str) -> Result<Str
     parse(text.as_bytes()).map_err(|error| UsageError(format!("bad token: {error}")).into())
 }
 
-/// A token is ASCII, so without byte order marks and zeros it reads the same in any encoding.
 fn parse(bytes: &[u8]) -> Result<String> {
-    const AROUND: &[u8] = b"\xef\xbb\xbf\xff\xfe\x1a \t\r\n";
     ensure!(bytes.len() <= MAX_BYTES, "it is longer than {MAX_BYTES} bytes");
-    let text: String = bytes.iter().filter(|&&byte| byte != 0).copied().map(char::from).collect();
-    let token = text.trim_matches(|c| AROUND.contains(&(c as u8)));
+    let text = file_text(bytes).context("it is not one word of ASCII")?;
+    let token = text.trim_matches(|c: char| c.is_whitespace() || "\u{feff}\u{1a}\0".contains(c));
     ensure!(!token.is_empty(), "it is empty");
     ensure!(token.chars().all(|c| c.is_ascii_graphic()), "it is not one word of ASCII");
     Ok(token.to_owned())
@@ -74,6 +73,9 @@ mod tests {
             "\u{feff} tbe_1\r\n\u{1a}".into(),
             units().flat_map(u16::to_le_bytes).collect(),
             units().flat_map(u16::to_be_bytes).collect(),
+            units().skip(1).flat_map(u16::to_le_bytes).chain(*b"\n").collect(),
+            units().skip(1).flat_map(u16::to_be_bytes).collect(),
+            b"tbe_1\0".to_vec(),
         ] {
             assert_eq!(parse(&saved).unwrap(), "tbe_1");
         }

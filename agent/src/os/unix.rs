@@ -9,7 +9,7 @@ use libc::{SA_RESTART, SIG_IGN, SIGHUP, SIGINT, SIGTERM, c_int, sigaction};
 use tempfile::NamedTempFile;
 use trustbench_measure::interrupt;
 
-use crate::args::PROGRAM;
+use crate::PROGRAM;
 use crate::terminal::path_word;
 
 /// While this lives, Ctrl-C, SIGTERM and SIGHUP ask the suites to stop instead of ending the process.
@@ -80,14 +80,6 @@ pub fn is_private(file: &Path) -> io::Result<bool> {
 /// What the user can run so that [`is_private`] holds.
 pub fn command_to_make_private(file: &Path) -> String {
     format!("chmod 600 {}", path_word(file))
-}
-
-/// Text as one word for the user's shell.
-pub fn quoted(text: &str) -> String {
-    if text.chars().all(|c| c.is_ascii_alphanumeric() || "_-./:,+@".contains(c)) {
-        return text.to_owned();
-    }
-    format!("'{}'", text.replace('\'', r"'\''"))
 }
 
 /// Makes temporary files that are as readable as any other new file.

@@ -3,11 +3,10 @@
 use anyhow::Result;
 use console::style;
 
-use super::export;
 use super::layout::{field, heading, paragraph, table};
 use super::run::describe_run;
 use super::units::{label, latency, number};
-use crate::args::Format;
+use super::{Format, export};
 use crate::catalog::Statistic;
 use crate::comparison::{Change, Comparison, FactChange, Verdict};
 use crate::payload::RunContext;

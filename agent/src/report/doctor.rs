@@ -4,9 +4,8 @@ use anyhow::Result;
 use console::style;
 use trustbench_measure::Finding;
 
-use super::export;
 use super::layout::paragraph;
-use crate::args::Format;
+use super::{Format, export};
 
 pub fn render(findings: &[Finding], format: Format) -> Result<String> {
     match format {

@@ -8,3 +8,11 @@ mod layout;
 pub mod run;
 pub mod trust;
 pub mod units;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Table,
+    Json,
+    Csv,
+}

@@ -8,11 +8,10 @@ use clap::ValueEnum;
 use serde::Serialize;
 use trustbench_measure::{Status, Warning};
 
-use super::export;
 use super::layout::{field, heading, narrowed_table, paragraph};
 use super::units::{label, latency, number, wall_time};
-use crate::args::{Format, SuiteName};
-use crate::catalog::{METRICS, Statistic};
+use super::{Format, export};
+use crate::catalog::{METRICS, Statistic, SuiteName};
 use crate::host::Host;
 use crate::payload::{Payload, RunContext};
 use crate::summary::{Figures, MIB, Summary, summarise};

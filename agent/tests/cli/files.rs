@@ -61,6 +61,10 @@ fn a_file_saved_by_another_program_reads_the_same() {
         utf16(&marked, u16::to_le_bytes),
         utf16(&marked, u16::to_be_bytes),
         utf16(&clean, u16::to_le_bytes),
+        utf16(&clean, u16::to_be_bytes),
+        [utf16(&marked, u16::to_le_bytes), vec![0x1a]].concat(),
+        [utf16(&marked, u16::to_be_bytes), vec![b'\n']].concat(),
+        format!("\u{feff}{marked}\u{1a}").into_bytes(),
     ] {
         sandbox.write("r", variant);
         assert_eq!(sandbox.agent("show r").exits(0).stdout, expected);

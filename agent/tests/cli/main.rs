@@ -4,6 +4,7 @@ mod compare;
 mod daemon;
 mod files;
 mod fleet;
+mod layers;
 mod peer;
 mod quotes;
 mod run;

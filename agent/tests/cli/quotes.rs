@@ -1,20 +1,14 @@
 //! Real quotes from the test data, through `--quote`.
 
-use std::env;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use crate::sandbox::Sandbox;
 
 #[test]
+#[cfg_attr(not(has_test_data), ignore = "needs the real quotes in TRUSTBENCH_TEST_DATA")]
 fn real_quotes_are_measured_as_their_own_series_or_rejected() {
-    let repository = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    let data = env::var_os("TRUSTBENCH_TEST_DATA").unwrap_or("../shared/data".into());
-    let Ok(data) = repository.join(data).join("dcap").canonicalize() else {
-        // Not `eprintln!`, whose output the test harness hides.
-        let note = b"skipped the real quotes: TRUSTBENCH_TEST_DATA has no dcap folder\n";
-        return std::io::Write::write_all(&mut std::io::stderr(), note).unwrap();
-    };
+    let data = Path::new(env!("TEST_DATA")).join("dcap");
     let sandbox = Sandbox::new();
     symlink(data, sandbox.path("data")).unwrap();
     for (name, at, code, text) in [

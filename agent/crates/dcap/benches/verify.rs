@@ -27,7 +27,11 @@ fn main() {
         ("dcap.verify-cached", through_suite("dcap.verify-cached", None)),
     ];
     for (name, at) in [real::FLASHBOTS, real::PHALA_TDX, real::PHALA_SGX] {
-        let Some((quote, collateral)) = real::files(name) else { continue };
+        let (quote, collateral) = real::files(name);
+        if !quote.exists() {
+            println!("{name}: skipped, as it is not in TRUSTBENCH_TEST_DATA");
+            continue;
+        }
         let quote = OwnQuote::load(&quote, Some(&collateral), Some(at)).unwrap();
         contenders.push((name, through_suite("dcap.verify", Some(quote))));
     }

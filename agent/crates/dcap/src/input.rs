@@ -34,18 +34,18 @@ pub fn load<T>(
     .map_err(|problem| LoadError { role, path: path.to_owned(), problem })
 }
 
-/// Decodes UTF-8 or UTF-16, with or without a byte-order mark. The text must start in ASCII.
+/// The text of a file in UTF-8, UTF-16 or UTF-32, without what editors and shells put around it.
 pub fn text(bytes: &[u8]) -> Option<String> {
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        let (pairs, []) = bytes.as_chunks() else { return None };
-        char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>().ok()
-    };
-    let text = match bytes {
-        [0xff, 0xfe, ..] | [_, 0, ..] => utf16(u16::from_le_bytes)?,
-        [0xfe, 0xff, ..] | [0, _, ..] => utf16(u16::from_be_bytes)?,
-        _ => String::from_utf8(bytes.to_vec()).ok()?,
-    };
-    Some(text.trim_start_matches('\u{feff}').to_owned())
+    let text = rlsp_yaml_parser::encoding::decode(without_appended_byte(bytes)).ok()?;
+    Some(text.trim_matches(['\u{feff}', '\u{1a}', '\0']).to_owned())
+}
+
+/// `echo >>` and DOS tools end a file with one byte, even where its characters take two.
+fn without_appended_byte(bytes: &[u8]) -> &[u8] {
+    match bytes {
+        [pairs @ .., b'\n' | 0x1a | 0] if pairs.len() % 2 == 0 => pairs,
+        bytes => bytes,
+    }
 }
 
 /// Makes a library's message, which may quote its input, short and safe for a terminal.

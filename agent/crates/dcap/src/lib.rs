@@ -19,7 +19,7 @@ mod vector;
 mod verifier;
 
 pub use collateral::Collateral;
-pub use input::LoadError;
+pub use input::{LoadError, text as file_text};
 pub use pcs::{AddressError, FetchError, PcsAddress};
 pub use quote::OwnQuote;
 pub use suite::{Config, DcapSuite};

@@ -11,27 +11,28 @@ use trustbench_measure::{Collected, Profile, Status, Suite};
 const NO_TCB_LEVEL: (&str, u64) = ("tdx-v5-no-tcb-level", 1_772_700_000);
 
 /// The outcome of full verification, which cached verification must share.
-fn verify((name, at): (&str, u64)) -> Option<Result<Verdict, String>> {
-    let (quote, collateral) = real::files(name)?;
+fn verify((name, at): (&str, u64)) -> Result<Verdict, String> {
+    let (quote, collateral) = real::files(name);
     let quote = fs::read(quote).unwrap();
     let verifier = Verifier::new(Root::Intel, Collateral::load(&collateral).unwrap(), Some(at));
     let full = verifier.verify(&quote).map_err(|rejection| rejection.to_string());
     let cached = verifier.cached(&quote).and_then(|cached| cached.verify(&quote));
     assert_eq!(cached.map_err(|rejection| rejection.to_string()), full);
-    Some(full)
+    full
 }
 
 /// The quick profile's `dcap.verify` and `dcap.verify-cached`.
-fn measure((name, at): (&str, u64)) -> Option<Collected> {
-    let (quote, collateral) = real::files(name)?;
+fn measure((name, at): (&str, u64)) -> Collected {
+    let (quote, collateral) = real::files(name);
     let quote = Some(OwnQuote::load(&quote, Some(&collateral), Some(at)).unwrap());
     let mut suite = DcapSuite::new(Config { quote, pcs: None, scratch: "unused".into() });
     let mut run = Collected::default();
     suite.run(&suite.plan(Profile::Quick)[..3], &mut run);
-    Some(run)
+    run
 }
 
 #[test]
+#[cfg_attr(not(has_test_data), ignore = "needs the real quotes in TRUSTBENCH_TEST_DATA")]
 fn each_quote_gives_its_known_verdict() {
     let flashbots = "74276a648f1fd491f474a2d52c72d850e3768157b43ec297a9917482bd77278b\
                      a1882588391d1956b6f6466ad8b8dccd55f57221ad81b420f746fa8db0f8637d";
@@ -43,7 +44,7 @@ fn each_quote_gives_its_known_verdict() {
         (PHALA_TDX, "UpToDate", "", phala),
         (PHALA_SGX, "ConfigurationAndSWHardeningNeeded", "INTEL-SA-00289 INTEL-SA-00615", &hello),
     ] {
-        let Some(outcome) = verify(quote) else { return };
+        let outcome = verify(quote);
         let verdict = outcome.unwrap();
         assert_eq!(verdict.status, status);
         assert_eq!(verdict.advisories.join(" "), advisories);
@@ -52,6 +53,7 @@ fn each_quote_gives_its_known_verdict() {
 }
 
 #[test]
+#[cfg_attr(not(has_test_data), ignore = "needs the real quotes in TRUSTBENCH_TEST_DATA")]
 fn windows_include_both_ends_and_not_a_second_more() {
     for (quote @ (name, _), first, last) in [
         (FLASHBOTS, 1_769_507_399, 1_772_096_505),
@@ -59,18 +61,19 @@ fn windows_include_both_ends_and_not_a_second_more() {
         (PHALA_SGX, 1_750_330_571, 1_752_919_278),
         (NO_TCB_LEVEL, 1_771_412_331, 1_774_003_274),
     ] {
-        let Some(within) = verify(quote) else { return };
+        let within = verify(quote);
         for at in [first, last] {
-            assert_eq!(verify((name, at)).unwrap(), within, "{name} at {at}");
+            assert_eq!(verify((name, at)), within, "{name} at {at}");
         }
         for at in [first - 1, last + 1] {
-            let rejection = verify((name, at)).unwrap().unwrap_err().to_lowercase();
+            let rejection = verify((name, at)).unwrap_err().to_lowercase();
             assert!(rejection.contains("future") || rejection.contains("expired"), "{rejection}");
         }
     }
 }
 
 #[test]
+#[cfg_attr(not(has_test_data), ignore = "needs the real quotes in TRUSTBENCH_TEST_DATA")]
 fn an_own_quote_is_a_series_of_its_kind() {
     for (quote, kind, status) in [
         (FLASHBOTS, "tdx-v4", Status::Ok),
@@ -78,7 +81,7 @@ fn an_own_quote_is_a_series_of_its_kind() {
         (PHALA_SGX, "sgx-v3", Status::Ok),
         (NO_TCB_LEVEL, "tdx-v5", Status::Failed),
     ] {
-        let Some(run) = measure(quote) else { return };
+        let run = measure(quote);
         assert_eq!(run.warnings.len(), usize::from(quote == PHALA_SGX));
         for measurement in run.measurements {
             assert_eq!(measurement.series.params["vector"], kind.into());
@@ -90,8 +93,9 @@ fn an_own_quote_is_a_series_of_its_kind() {
 }
 
 #[test]
+#[cfg_attr(not(has_test_data), ignore = "needs the real quotes in TRUSTBENCH_TEST_DATA")]
 fn the_warning_for_another_status_names_it_and_its_advisories() {
-    let Some(run) = measure(PHALA_SGX) else { return };
+    let run = measure(PHALA_SGX);
     assert_eq!(
         run.warnings[0].message,
         "The quote is genuine, but its status is ConfigurationAndSWHardeningNeeded, with \

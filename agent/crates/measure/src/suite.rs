@@ -17,10 +17,11 @@ pub trait Suite {
     fn diagnose(&mut self) -> Vec<Finding>;
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Profile {
     Quick,
+    #[default]
     Standard,
     Full,
 }

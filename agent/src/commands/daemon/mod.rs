@@ -9,9 +9,9 @@ use clap::{Args, value_parser};
 use trustbench_measure::Profile;
 
 use self::routine::Daemon;
-use super::PeerArgs;
-use crate::args::{self, Format, RunArgs, Setup, SuiteName};
-use crate::catalog;
+use super::run::RunArgs;
+use crate::args::{self, Setup};
+use crate::catalog::{self, SuiteName};
 use crate::exit::Exit;
 use crate::fleet::log;
 use crate::fleet::spool::Bounds;
@@ -20,7 +20,7 @@ use crate::plan::Selection;
 
 const LONGEST_INTERVAL: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
-pub const EXIT_HELP: &str = "\
+const EXIT_HELP: &str = "\
 Exit codes:
   0    stopped by a signal; with --once, measured and delivered
   1    an error, such as a host that is not enrolled
@@ -29,7 +29,9 @@ Exit codes:
   7    the server takes no more runs from this host
   130  with --once: interrupted, and the unfinished run is discarded";
 
+/// Measure on a schedule and deliver the runs to this host's fleet
 #[derive(Args)]
+#[command(after_long_help = EXIT_HELP)]
 pub struct DaemonArgs {
     /// Measure now, deliver what is waiting, and exit
     #[arg(long)]
@@ -73,19 +75,15 @@ pub struct DaemonArgs {
     setup: Setup,
 }
 
-pub fn daemon(args: DaemonArgs) -> Result<Exit> {
+pub fn daemon(args: &DaemonArgs) -> Result<Exit> {
     let mut run = RunArgs {
-        suite: args.suite,
-        only: args.only,
+        suite: args.suite.clone(),
+        only: args.only.clone(),
         profile: args.profile,
-        instance_type: args.instance_type,
-        setup: args.setup,
-        peer: PeerArgs::default(),
-        out: None,
-        submit: None,
-        yes: false,
+        instance_type: args.instance_type.clone(),
+        setup: args.setup.clone(),
         no_evidence: args.no_evidence,
-        format: Format::Table,
+        ..RunArgs::default()
     };
     Selection::new(run.profile, &run.suite, &run.only)?;
     run.peer.suite(&run.suite, &run.only)?;

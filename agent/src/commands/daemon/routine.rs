@@ -9,9 +9,9 @@ use anyhow::{Context, Result};
 use humantime::{format_duration, format_rfc3339_seconds};
 use trustbench_measure::{Status, interrupt};
 
-use crate::args::{PROGRAM, RunArgs};
+use crate::PROGRAM;
 use crate::client::Server;
-use crate::commands::run::signed_result;
+use crate::commands::run::{RunArgs, signed_result};
 use crate::evidence::{Evidence, bind};
 use crate::exit::Exit;
 use crate::fleet::delivery::{self, Outcome};

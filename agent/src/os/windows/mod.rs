@@ -14,7 +14,7 @@ use trustbench_measure::interrupt;
 use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, CTRL_C_EVENT, SetConsoleCtrlHandler};
 use windows_sys::core::BOOL;
 
-use crate::args::PROGRAM;
+use crate::PROGRAM;
 use account::Account;
 pub use acl::{command_to_make_private, create_private_dir, is_private, private_file};
 pub use machine::{firmware_uuid, host_name, installation_id, shared_tpm, smbios_table};
@@ -61,19 +61,6 @@ pub fn default_state_dir() -> Option<PathBuf> {
 
 fn shared_state_dir() -> Option<PathBuf> {
     Some(PathBuf::from(env::var_os("ProgramData")?).join(PROGRAM))
-}
-
-/// Text as one word for PowerShell, and for the Command Prompt too where one spelling suits both.
-pub fn quoted(text: &str) -> String {
-    if text.chars().all(|c| c.is_ascii_alphanumeric() || r"_-./:+\".contains(c)) {
-        return text.to_owned();
-    }
-    // PowerShell takes typographic quotation marks for plain ones.
-    if !text.contains(['$', '`', '%', '"', '“', '”', '„']) && !text.ends_with('\\') {
-        return format!("\"{text}\"");
-    }
-    let marks = ["'", "‘", "’", "‚", "‛"].into_iter();
-    format!("'{}'", marks.fold(text.to_owned(), |text, mark| text.replace(mark, &mark.repeat(2))))
 }
 
 /// Makes temporary files that are as readable as any other new file.

@@ -20,7 +20,7 @@ fn suite(report_root: &Path) -> DcapSuite {
     suite
 }
 
-fn tdx_guest(script: impl IntoIterator<Item = Option<Fault>>) -> Option<StandIn> {
+fn tdx_guest(script: impl IntoIterator<Item = Option<Fault>>) -> StandIn {
     let mut kernel = Kernel::new(Provider::Tdx);
     kernel.script.extend(script);
     StandIn::mount(kernel)
@@ -34,8 +34,9 @@ fn run_cleanly(guest: &StandIn, steps: &[Step]) -> Collected {
 }
 
 #[test]
+#[cfg_attr(not(has_fuse), ignore = "needs the right to mount a FUSE file system")]
 fn the_stand_in_keeps_the_kernels_protocol() {
-    let Some(guest) = tdx_guest([]) else { return };
+    let guest = tdx_guest([]);
     let file = |name| guest.path().join("a").join(name);
     fs::create_dir(file("")).unwrap();
 
@@ -52,8 +53,9 @@ fn the_stand_in_keeps_the_kernels_protocol() {
 }
 
 #[test]
+#[cfg_attr(not(has_fuse), ignore = "needs the right to mount a FUSE file system")]
 fn a_quote_carries_the_bytes_that_were_asked_for_and_verifies() {
-    let Some(guest) = tdx_guest([]) else { return };
+    let guest = tdx_guest([]);
     let quote = Quoter::open_in(guest.path(), Provider::Tdx).unwrap().quote(&[7; 64]).unwrap();
 
     let collateral = Collateral(MINT.collateral().unwrap());
@@ -62,8 +64,9 @@ fn a_quote_carries_the_bytes_that_were_asked_for_and_verifies() {
 }
 
 #[test]
+#[cfg_attr(not(has_fuse), ignore = "needs the right to mount a FUSE file system")]
 fn each_sample_is_a_fresh_report_in_its_workers_own_directory() {
-    let Some(guest) = tdx_guest([]) else { return };
+    let guest = tdx_guest([]);
     guest.kernel().latency = Duration::from_millis(5);
 
     let run = run_cleanly(&guest, &[step(TDX, 8, 24)]);
@@ -78,11 +81,12 @@ fn each_sample_is_a_fresh_report_in_its_workers_own_directory() {
 }
 
 #[test]
+#[cfg_attr(not(has_fuse), ignore = "needs the right to mount a FUSE file system")]
 fn only_the_guests_own_kind_is_measured() {
     for (provider, privlevel_floor, own, other) in
         [(Provider::Tdx, 0, TDX, SNP), (Provider::Snp, 0, SNP, TDX), (Provider::Snp, 2, SNP, TDX)]
     {
-        let Some(guest) = StandIn::mount(Kernel::new(provider)) else { return };
+        let guest = StandIn::mount(Kernel::new(provider));
         guest.kernel().privlevel_floor = privlevel_floor;
 
         let run = run_cleanly(&guest, &[step(own, 1, 3), step(other, 1, 3)]);
@@ -95,8 +99,9 @@ fn only_the_guests_own_kind_is_measured() {
 }
 
 #[test]
+#[cfg_attr(not(has_fuse), ignore = "needs the right to mount a FUSE file system")]
 fn a_host_without_a_provider_is_skipped_and_told_what_would_help() {
-    let Some(unloaded) = StandIn::mount(Kernel::default()) else { return };
+    let unloaded = StandIn::mount(Kernel::default());
     let folder = tempfile::tempdir().unwrap();
     for root in [unloaded.path(), &folder.path().join("absent")] {
         let run = run(&mut suite(root), &[step(TDX, 1, 3)]);
@@ -109,8 +114,9 @@ fn a_host_without_a_provider_is_skipped_and_told_what_would_help() {
 }
 
 #[test]
+#[cfg_attr(not(has_fuse), ignore = "needs the right to mount a FUSE file system")]
 fn planning_and_diagnosing_see_the_provider_and_ask_for_no_report() {
-    let Some(guest) = tdx_guest([]) else { return };
+    let guest = tdx_guest([]);
     let plan = suite(guest.path()).plan(Profile::Full);
     let count = |metric| plan.iter().filter(|step| step.series.metric == metric).count();
     assert_eq!((count(TDX), count(SNP)), (8, 1));
@@ -122,9 +128,10 @@ fn planning_and_diagnosing_see_the_provider_and_ask_for_no_report() {
 }
 
 #[test]
+#[cfg_attr(not(has_fuse), ignore = "needs the right to mount a FUSE file system")]
 fn a_signal_and_the_busy_spell_after_it_are_retries() {
     let script = [libc::EINTR, libc::EBUSY, libc::EBUSY].map(|errno| Some(Fault::Errno(errno)));
-    let Some(guest) = tdx_guest(script) else { return };
+    let guest = tdx_guest(script);
 
     let measurement = &run_cleanly(&guest, &[step(TDX, 1, 2)]).measurements[0];
 
@@ -135,15 +142,17 @@ fn a_signal_and_the_busy_spell_after_it_are_retries() {
 }
 
 #[test]
+#[cfg_attr(not(has_fuse), ignore = "needs the right to mount a FUSE file system")]
 fn a_bad_exchange_is_a_failure_and_never_a_sample() {
     for fault in [Fault::Empty, Fault::Foreign, Fault::LostWrite, Fault::OtherWriter] {
-        let Some(guest) = tdx_guest([None, Some(fault)]) else { return };
+        let guest = tdx_guest([None, Some(fault)]);
         let measurement = &run_cleanly(&guest, &[step(TDX, 1, 3)]).measurements[0];
         assert_eq!((measurement.samples_ns.len(), measurement.failures), (2, 1));
     }
 }
 
 #[test]
+#[cfg_attr(not(has_fuse), ignore = "needs the right to mount a FUSE file system")]
 fn a_lasting_fault_is_named_and_ends_the_sweep() {
     for (fault, cause) in [
         (Fault::Empty, "empty reply"),
@@ -153,7 +162,7 @@ fn a_lasting_fault_is_named_and_ends_the_sweep() {
         (Fault::Errno(libc::ETIMEDOUT), "did not answer"),
         (Fault::Errno(libc::EIO), "os error 5"),
     ] {
-        let Some(guest) = tdx_guest([Some(fault); 100]) else { return };
+        let guest = tdx_guest([Some(fault); 100]);
 
         let run = run_cleanly(&guest, &[step(TDX, 1, 1), step(TDX, 4, 4)]);
 
@@ -164,8 +173,9 @@ fn a_lasting_fault_is_named_and_ends_the_sweep() {
 }
 
 #[test]
+#[cfg_attr(not(has_fuse), ignore = "needs the right to mount a FUSE file system")]
 fn directories_of_dead_agents_go_and_all_others_stay() {
-    let Some(guest) = tdx_guest([]) else { return };
+    let guest = tdx_guest([]);
     let mut living = Quoter::open_in(guest.path(), Provider::Tdx).unwrap();
     let [dead, foreign] =
         ["trustbench-worker-0123456789abcdef", "report0"].map(|name| guest.path().join(name));
@@ -179,7 +189,7 @@ fn directories_of_dead_agents_go_and_all_others_stay() {
 
 #[test]
 fn a_slow_driver_cuts_the_sweep_short() {
-    let Some(guest) = tdx_guest([]) else { return };
+    let guest = tdx_guest([]);
     guest.kernel().latency = Duration::from_secs(1);
     let mut crowd = step(TDX, 128, 128);
     crowd.budget.time = Duration::from_secs(10);

@@ -1,7 +1,6 @@
 //! Mounts the kernel's model through FUSE, so that the agent meets it with real system calls.
 
 use std::ffi::OsStr;
-use std::io::{self, Write};
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, UNIX_EPOCH};
@@ -25,21 +24,12 @@ pub struct StandIn {
 }
 
 impl StandIn {
-    /// None, after saying so, where this user may not mount a FUSE file system.
-    pub fn mount(kernel: Kernel) -> Option<Self> {
+    pub fn mount(kernel: Kernel) -> Self {
         let (kernel, mount_point) = (Arc::new(Mutex::new(kernel)), tempfile::tempdir().unwrap());
         let configfs = Configfs { kernel: kernel.clone(), open_files: Mutex::default() };
-        match fuser::spawn_mount(configfs, &mount_point, &fuser::Config::default()) {
-            Ok(_session) => Some(Self { kernel, _session, mount_point }),
-            Err(error) => {
-                // Not eprintln, which the test harness would swallow.
-                let _ = writeln!(
-                    io::stderr(),
-                    "skipped: the configfs-tsm stand-in needs FUSE: {error}"
-                );
-                None
-            }
-        }
+        let _session = fuser::spawn_mount(configfs, &mount_point, &fuser::Config::default())
+            .expect("this user may mount a FUSE file system");
+        Self { kernel, _session, mount_point }
     }
 
     pub fn path(&self) -> &Path {
