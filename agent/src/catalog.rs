@@ -21,9 +21,9 @@ pub static METRICS: LazyLock<BTreeMap<String, Metric>> = LazyLock::new(|| {
 pub struct Metric {
     pub suite: SuiteName,
     subject: String,
-    pub unit: String,
+    unit: String,
     #[serde(default)]
-    pub statistic: Statistic,
+    statistic: Statistic,
     pub baseline: Option<String>,
     pub bytes_per_operation: Option<u64>,
     #[serde(default)]
@@ -65,18 +65,17 @@ pub enum Statistic {
     #[default]
     Median,
     P5,
+    /// Elapsed time over operations, for a metric that is ranked by its throughput.
+    Rate,
 }
 
 impl Statistic {
     /// The median for a metric from a newer agent.
     pub fn of(metric: &str) -> Self {
-        METRICS.get(metric).map(|metric| metric.statistic).unwrap_or_default()
-    }
-
-    pub fn percentile(self) -> f64 {
-        match self {
-            Self::Median => 50.0,
-            Self::P5 => 5.0,
+        match METRICS.get(metric) {
+            Some(metric) if metric.unit == "ops/s" => Self::Rate,
+            Some(metric) => metric.statistic,
+            None => Self::Median,
         }
     }
 }

@@ -7,16 +7,14 @@ use serde::Serialize;
 use trustbench_measure::{Measurement, Series};
 
 use crate::catalog::{self, Statistic};
+use crate::method::{ranked_ms, within_polling_gap};
 use crate::payload;
 use crate::result_file::ResultFile;
 use crate::significance::{adjust_for_many_tests, difference};
-use crate::summary::{NS_PER_MS, by_series, ranked_ns};
+use crate::summary::by_series;
 
 /// The chance of any false alarm in a whole comparison.
 const ALPHA: f64 = 0.05;
-
-/// TPM drivers poll, so a smaller gap on real hardware says nothing about the chip.
-const POLLING_MS: f64 = 1.0;
 
 /// These differ between any two runs, or have a place of their own in the report.
 const NOT_COMPARED: [&str; 5] = ["started_at", "finished_at", "nonce", "host.load", "warnings."];
@@ -113,8 +111,7 @@ fn change(
     series: Series,
     rules: &Rules,
 ) -> Option<Change> {
-    let millis = |measurement: Option<_>| Some(ranked_ns(measurement?)? / NS_PER_MS);
-    let (before_ms, after_ms) = (millis(before), millis(after));
+    let (before_ms, after_ms) = (before.and_then(ranked_ms), after.and_then(ranked_ms));
     let ratio = before_ms.zip(after_ms).map(|(before, after)| after / before);
     let tested = ratio.and_then(|_| difference(&before?.samples_ns, &after?.samples_ns));
     let is_polled = rules.is_polled && catalog::needs_tpm(&series);
@@ -130,7 +127,7 @@ fn change(
         (.., None) => Verdict::TooFewSamples,
         (Some(before), Some(after), Some(tested)) => match direction(after / before) {
             Verdict::Same => Verdict::Same,
-            _ if is_polled && (after - before).abs() < POLLING_MS => Verdict::Tie,
+            _ if is_polled && within_polling_gap(before, after) => Verdict::Tie,
             // A median can jump a polling step when a few samples move, so the mean must agree.
             verdict if verdict == direction(tested.ratio) => verdict,
             _ => Verdict::Unclear,

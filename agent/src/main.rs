@@ -12,6 +12,7 @@ mod exit;
 mod fleet;
 mod host;
 mod key;
+mod method;
 mod os;
 mod payload;
 mod plan;

@@ -6,11 +6,9 @@ use serde::Serialize;
 use trustbench_measure::{Measurement, Series, Status};
 use trustbench_tls::nested_overhead_percent;
 
-use crate::catalog::{self, METRICS, Statistic, SuiteName};
-use crate::statistics::Sorted;
+use crate::catalog::{self, METRICS, SuiteName};
+use crate::method::{NS_PER_MS, ops_per_s, ranked_ms, sorted};
 
-pub const NS_PER_MS: f64 = 1e6;
-const NS_PER_S: f64 = 1e9;
 pub const MIB: f64 = 1_048_576.0;
 
 #[derive(Serialize)]
@@ -64,11 +62,6 @@ pub fn by_series(measurements: &[Measurement]) -> BTreeMap<Series, &Measurement>
     measurements.iter().map(|each| (catalog::with_defaults(&each.series), each)).collect()
 }
 
-/// The time that the catalogue ranks this metric by.
-pub fn ranked_ns(measurement: &Measurement) -> Option<f64> {
-    Some(sorted(measurement)?.percentile(Statistic::of(&measurement.series.metric).percentile()))
-}
-
 fn figures(measurement: &Measurement, baseline: Option<&Measurement>) -> Option<Figures> {
     let sorted = sorted(measurement)?;
     let millis = |percent| sorted.percentile(percent) / NS_PER_MS;
@@ -99,23 +92,10 @@ fn figures(measurement: &Measurement, baseline: Option<&Measurement>) -> Option<
 
 fn times_baseline(measurement: &Measurement, baseline: &Measurement) -> Option<f64> {
     let metric = METRICS.get(&measurement.series.metric)?;
-    if metric.unit == "ops/s" {
-        return Some(ops_per_s(baseline)? / ops_per_s(measurement)?);
-    }
     let paired = (metric.suite == SuiteName::Tls)
         .then(|| nested_overhead_percent(&baseline.samples_ns, &measurement.samples_ns));
     match paired.flatten() {
         Some(percent) => Some(1.0 + percent / 100.0),
-        None => Some(ranked_ns(measurement)? / ranked_ns(baseline)?),
+        None => Some(ranked_ms(measurement)? / ranked_ms(baseline)?),
     }
-}
-
-fn ops_per_s(measurement: &Measurement) -> Option<f64> {
-    let sum = sorted(measurement)?.sum();
-    let elapsed_ns = measurement.elapsed_ns.map_or(sum, |nanos| nanos as f64);
-    Some(measurement.samples_ns.len() as f64 * NS_PER_S / elapsed_ns)
-}
-
-fn sorted(measurement: &Measurement) -> Option<Sorted> {
-    Sorted::new(&measurement.samples_ns).filter(|_| measurement.status == Status::Ok)
 }

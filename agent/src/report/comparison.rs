@@ -75,14 +75,18 @@ fn row(change: &Change) -> Option<Vec<String>> {
         Verdict::Slower => style("slower").red(),
         Verdict::Faster => style("faster").green(),
         Verdict::Same => style("same"),
-        Verdict::Tie => style("tie (<1 ms)"),
+        Verdict::Tie => style("tie (polling)"),
         Verdict::Unclear => style("unclear").yellow(),
         Verdict::TooFewSamples => style("too few").yellow(),
         Verdict::OnlyBefore | Verdict::OnlyAfter => return None,
     };
     let p_value =
         change.p_value.map(|p| if p < 0.001 { "<0.001".into() } else { format!("{p:.3}") });
-    let statistic = if change.statistic == Statistic::P5 { " (p5)" } else { "" };
+    let statistic = match change.statistic {
+        Statistic::Median => "",
+        Statistic::P5 => " (p5)",
+        Statistic::Rate => " (1/rate)",
+    };
     Some(vec![
         label(&change.series) + statistic,
         latency(change.before_ms?),

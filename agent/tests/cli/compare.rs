@@ -8,9 +8,9 @@ fn steady(metric: &str, micros: u64) -> Value {
     ok(metric, &(0..100).map(|index| micros * (980 + index * 7 % 41)).collect::<Vec<_>>())
 }
 
-/// Samples of 3 or 4 ms, as a polling driver gives them.
+/// Samples on two steps, as a polling driver gives them, a little further apart than a tie.
 fn polled(metric: &str, slow_in_20: u64) -> Value {
-    let sample = |index: u64| if index % 20 < slow_in_20 { 4_000_000 } else { 3_000_000 };
+    let sample = |index: u64| if index % 20 < slow_in_20 { 4_100_000 } else { 3_000_000 };
     ok(metric, &(0..200).map(sample).collect::<Vec<_>>())
 }
 
