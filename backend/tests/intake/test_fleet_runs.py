@@ -45,7 +45,12 @@ def test_a_private_run_changes_no_public_answer(site, route):
             *(f"runs/{run_id}{end}" for end in ("", "/samples", "/envelope", "/standing")),
             *(f"runs/{run_id}/badge.svg", f"compare?subject=run:{run_id}"),
             *("leaderboards/tpm.sign.ecdsa-p256", "capacity/tpm.sign.ecdsa-p256"),
-            *(f"platforms/{id_}{end}" for id_ in platforms for end in ("", "/badge.svg")),
+            *(
+                f"platforms/{id_}{end}"
+                for id_ in platforms
+                for end in ("", "/badge.svg", "/relatives")
+            ),
+            "platforms?q=5800X",
             *("moderation/runs", "moderation/senders", f"moderation/runs/{run_id}"),
         ]
         site.drain()

@@ -75,7 +75,7 @@ def _public(public, private):
         "get_leaderboard": board,
         **dict.fromkeys(["export_leaderboard_csv", "export_leaderboard_json"], board),
         "list_platforms": read({}, {"q": "infineon"}, {"kind": "cpu"}),
-        **dict.fromkeys(["get_platform", "get_platform_badge"], platform),
+        **dict.fromkeys(["get_platform", "get_platform_badge", "get_platform_relatives"], platform),
         **dict.fromkeys(["get_comparison", "export_comparison_csv"], comparison),
         "get_curves": read({"metric": "dcap.verify"}, {"platform": private.platform}),
         "download_agent": read({"name": AGENT}),

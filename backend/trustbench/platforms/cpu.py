@@ -1,6 +1,7 @@
 """The platform of the DCAP and TLS suites: a cloud instance type, or a processor generation."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -92,6 +93,16 @@ def amd_generation_in(machine: str) -> Generation | None:
     ids = [row.generation for row in _machines() if row.model.lower() in machine.lower()]
     rows = _vendors()["authenticamd"].generations
     return next((Generation(row.id, row.name) for row in rows if row.id in ids), None)
+
+
+def listed_processors() -> Iterator[Platform]:
+    """Each generation of the table, on bare metal and in a virtual machine."""
+    for vendor in dict.fromkeys(_vendors().values()):
+        for row in vendor.generations:
+            first = row.models[0]
+            model = first[0] if isinstance(first, tuple) else first
+            for guest in (False, True):
+                yield classify_cpu(CpuFacts(vendor.reported_as[0], row.family, model, guest))
 
 
 def _vendor(facts: CpuFacts) -> _Vendor | None:

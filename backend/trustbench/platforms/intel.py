@@ -54,6 +54,16 @@ def engine_version(facts: TpmFacts) -> Version:
     return ()
 
 
+def listed_engines() -> list[TpmFacts]:
+    """What a PTT on each engine of the table could report."""
+    return [
+        TpmFacts("INTC", me_version=engine.me[0].split("..")[0])
+        if engine.me
+        else TpmFacts("INTC", firmware=engine.ptt[0].split("..")[0])
+        for engine in _engines()
+    ]
+
+
 def host_me_version(facts: TpmFacts) -> Version:
     me = parse_version(facts.me_version)
     return me if me and me[0] in _ME_MAJORS else ()

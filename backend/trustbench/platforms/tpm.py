@@ -89,6 +89,16 @@ def tpm_named_in(text: str) -> Platform | None:
     return named.pop() if len(named) == 1 else None
 
 
+def listed_models() -> list[Platform]:
+    """Those that are platforms as they stand, without a processor or an engine."""
+    return [
+        model.platform(vendor.name)
+        for vendor in _vendors().values()
+        for model in vendor.models
+        if not model.split_by
+    ]
+
+
 def _platform(facts: TpmFacts) -> Platform:
     vendor = _vendors().get(facts.vendor_id)
     model = next((m for m in vendor.models if m.fits(facts)), None) if vendor else None

@@ -81,15 +81,20 @@ def list_platforms(
     vendor: Text = None,
     kind: Subject | None = None,
 ) -> schemas.PlatformList:
-    """Those with the most devices first. Every word of `q` must match."""
-    found = [
+    """With `q`, the best match first, and otherwise those with the most devices.
+
+    `q` may be a processor's name or code name, a chip, an instance type, or words of a name and
+    firmware. A match that has no devices and no cited figures answers only at `/relatives`.
+    """
+    found = directory.search(session, q or "")
+    found.platforms = [
         platform
-        for platform in directory.search(session, q or "")
+        for platform in found.platforms
         if class_ in (None, platform.platform_class)
         and kind in (None, platform.kind)
         and (not vendor or vendor.casefold() == platform.vendor.casefold())
     ]
-    return schemas.PlatformList(platforms=found)
+    return found
 
 
 @router.get("/platforms/{platform_id}")
@@ -97,6 +102,12 @@ def get_platform(
     session: SessionDep, platform_id: str, measure: Measure | None = None
 ) -> schemas.PlatformDetail:
     return describe_platform(session, platform_id, measure)
+
+
+@router.get("/platforms/{platform_id}/relatives")
+def get_platform_relatives(session: SessionDep, platform_id: str) -> schemas.PlatformRelatives:
+    """The nearest platforms with data. It answers for any that is known, measured or not."""
+    return directory.relatives_of(session, platform_id)
 
 
 @router.get(

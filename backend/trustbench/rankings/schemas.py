@@ -162,6 +162,22 @@ class PlatformListing(PlatformOut):
 
 class PlatformList(Schema):
     platforms: list[PlatformListing]
+    understood: str | None = Field(description="What `q` was taken to mean, in a sentence.")
+    notes: list[str] = Field(description="Why the best match may not be the asker's platform.")
+
+
+class Relative(SeriesInfo, Figure):
+    """A related platform, with one figure that gives an idea of it."""
+
+    platform: PlatformOut
+    basis: str = Field(description="The figure's pool, or its source and method.")
+
+
+class PlatformRelatives(Schema):
+    platform: PlatformListing = Field(description="Under its present id, if that has changed.")
+    has_data: bool = Field(description="Whether `/platforms/{platform_id}` answers.")
+    note: str | None
+    relatives: list[Relative] = Field(description="Nearest first. None once it has been measured.")
 
 
 class PlatformResult(SeriesInfo, Figure):

@@ -768,7 +768,10 @@ export interface paths {
         };
         /**
          * List Platforms
-         * @description Those with the most devices first. Every word of `q` must match.
+         * @description With `q`, the best match first, and otherwise those with the most devices.
+         *
+         *     `q` may be a processor's name or code name, a chip, an instance type, or words of a name and
+         *     firmware. A match that has no devices and no cited figures answers only at `/relatives`.
          */
         get: operations["list_platforms"];
         put?: never;
@@ -788,6 +791,26 @@ export interface paths {
         };
         /** Get Platform */
         get: operations["get_platform"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/platforms/{platform_id}/relatives": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Platform Relatives
+         * @description The nearest platforms with data. It answers for any that is known, measured or not.
+         */
+        get: operations["get_platform_relatives"];
         put?: never;
         post?: never;
         delete?: never;
@@ -3152,6 +3175,12 @@ export interface components {
              * @default true
              */
             ranked: boolean;
+            /**
+             * Erratic
+             * @description True where the time is random by nature.
+             * @default false
+             */
+            erratic: boolean;
             /** Baseline */
             baseline: string | null;
             /** Bytes Per Operation */
@@ -3407,6 +3436,16 @@ export interface components {
         PlatformList: {
             /** Platforms */
             platforms: components["schemas"]["PlatformListing"][];
+            /**
+             * Understood
+             * @description What `q` was taken to mean, in a sentence.
+             */
+            understood: string | null;
+            /**
+             * Notes
+             * @description Why the best match may not be the asker's platform.
+             */
+            notes: string[];
         };
         /** PlatformListing */
         PlatformListing: {
@@ -3464,6 +3503,23 @@ export interface components {
             family: string;
             /** Generation */
             generation: string | null;
+        };
+        /** PlatformRelatives */
+        PlatformRelatives: {
+            /** @description Under its present id, if that has changed. */
+            platform: components["schemas"]["PlatformListing"];
+            /**
+             * Has Data
+             * @description Whether `/platforms/{platform_id}` answers.
+             */
+            has_data: boolean;
+            /** Note */
+            note: string | null;
+            /**
+             * Relatives
+             * @description Nearest first. None once it has been measured.
+             */
+            relatives: components["schemas"]["Relative"][];
         };
         /** PlatformResult */
         PlatformResult: {
@@ -3651,6 +3707,53 @@ export interface components {
             /** Reason */
             reason: string;
         };
+        /**
+         * Relative
+         * @description A related platform, with one figure that gives an idea of it.
+         */
+        Relative: {
+            /** Value */
+            value: number;
+            /** Low */
+            low: number | null;
+            /** High */
+            high: number | null;
+            /**
+             * Devices
+             * @description 0 for a cited figure.
+             */
+            devices: number;
+            /** Provisional */
+            provisional: boolean;
+            /** Metric */
+            metric: string;
+            /** Params */
+            params: {
+                [key: string]: number | string;
+            };
+            /** Title */
+            title: string;
+            /** Suite */
+            suite: string;
+            /** Measure */
+            measure: ("latency" | "throughput") | "score";
+            /**
+             * Unit
+             * @description `ms`, `ops/s`, `kB/s`, `MiB/s` or `points`.
+             */
+            unit: string;
+            /**
+             * Better
+             * @enum {string}
+             */
+            better: "lower" | "higher";
+            platform: components["schemas"]["PlatformOut"];
+            /**
+             * Basis
+             * @description The figure's pool, or its source and method.
+             */
+            basis: string;
+        };
         /** ResetForm */
         ResetForm: {
             /**
@@ -3749,6 +3852,8 @@ export interface components {
             advisories: components["schemas"]["AdvisoryOut"][];
             /** Warnings */
             warnings: components["schemas"]["RunWarning"][];
+            /** @description Null where no TPM command was timed, or only statistics cannot tell. */
+            stalls: components["schemas"]["RunStalls"] | null;
             /**
              * Measurements
              * @description Those with status `ok`, in the catalogue's order.
@@ -3896,6 +4001,21 @@ export interface components {
             id: string;
             /** Measurements */
             measurements: components["schemas"]["SeriesSamples"][];
+        };
+        /**
+         * RunStalls
+         * @description TPM commands that took far longer than the others of their series.
+         */
+        RunStalls: {
+            /** Count */
+            count: number;
+            /** Longest Ms */
+            longest_ms: number | null;
+            /**
+             * Series
+             * @description Those that stalled, the longest stall first.
+             */
+            series: components["schemas"]["SeriesStallsOut"][];
         };
         /** RunStanding */
         RunStanding: {
@@ -4081,6 +4201,26 @@ export interface components {
              * @description In time order.
              */
             samples_ns: number[];
+        };
+        /** SeriesStallsOut */
+        SeriesStallsOut: {
+            /**
+             * Series
+             * @description The metric with all its parameters, such as `tpm.hash.sha256?bytes=256`.
+             */
+            series: string;
+            /** Metric */
+            metric: string;
+            /** Params */
+            params: {
+                [key: string]: number | string;
+            };
+            /** Count */
+            count: number;
+            /** Longest Ms */
+            longest_ms: number;
+            /** Usual Ms */
+            usual_ms: number;
         };
         /** SeriesStanding */
         SeriesStanding: {
@@ -6410,6 +6550,46 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["PlatformDetail"];
+                };
+            };
+            /** @description The request was refused */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Try again later */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    get_platform_relatives: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                platform_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PlatformRelatives"];
                 };
             };
             /** @description The request was refused */

@@ -1,6 +1,7 @@
 import { Link, Outlet, useLocation } from "@tanstack/react-router";
 import { useEffect, useRef } from "react";
 import { AccountLinks } from "./AccountLinks";
+import { FindMachine } from "./FindMachine";
 import { ThemeToggle } from "./ThemeToggle";
 import "./shell.css";
 
@@ -37,6 +38,7 @@ export function Shell() {
             <Link to="/submit">Submit</Link>
             <Link to="/method">Method</Link>
           </nav>
+          <FindMachine />
           <AccountLinks />
           <ThemeToggle />
         </div>

@@ -1,21 +1,133 @@
-"""Finds platforms."""
+"""Finds platforms, and the relatives of one that has little or no data."""
+
+from dataclasses import asdict
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from trustbench.catalog import Series
+from trustbench.method.scale import Scale
+from trustbench.method.selection import in_view
+from trustbench.method.vocabulary import LATEST, Transport
+from trustbench.platforms import Platform, is_inferred
+from trustbench.platforms.known import known_platforms, moved_to, nearest_first
+from trustbench.platforms.search import INFERRED_NOTE, find
+from trustbench.problems import Problem
+from trustbench.rankings import shapes
 from trustbench.rankings.listings import listings
-from trustbench.rankings.schemas import PlatformListing
-from trustbench.rankings.store.platforms import IS_LISTED
+from trustbench.rankings.schemas import PlatformList, PlatformListing, PlatformRelatives, Relative
+from trustbench.rankings.store.models import StandingRow
+from trustbench.rankings.store.platforms import IS_LISTED, cited_figures, public_platform
+from trustbench.rankings.store.standings import OWN_VIEWS, read_standings
+from trustbench.references.models import CitedFigureRow
 from trustbench.runs.models import PlatformRow
 from trustbench.runs.schemas import PlatformOut
 
+MAX_RELATIVES = 4
+# A relative is shown with the first of these that it has.
+_TELLING_SERIES = [
+    Series.of(metric).key
+    for metric in ("tpm.sign.ecdsa-p256", "tpm.quote.rsa-2048", "dcap.verify", "dcap.generate")
+]
+_OVERHEAD = " The resource manager can take far longer than the TPM itself."
+_PLACED = "A run is placed by what the machine reports, so yours may appear under another name."
 
-def search(session: Session, words: str) -> list[PlatformListing]:
-    """Platforms that have every one of the words in their name, vendor, class or a firmware."""
+
+def search(session: Session, query: str) -> PlatformList:
+    listed = _listed(session)
+    if not query.strip():
+        return PlatformList(platforms=list(listed.values()), understood=None, notes=[])
+    found = find(query, {platform: own.firmwares for platform, own in listed.items()})
+    return PlatformList(
+        platforms=[listed.get(platform) or _without_data(platform) for platform in found.platforms],
+        understood=found.understood,
+        notes=found.notes,
+    )
+
+
+def relatives_of(session: Session, platform_id: str) -> PlatformRelatives:
+    try:
+        [listing] = listings(session, [public_platform(session, platform_id)])
+        has_data = True
+    except Problem:
+        if new_id := moved_to(platform_id):
+            return relatives_of(session, new_id)
+        if platform_id not in known_platforms():
+            raise
+        listing, has_data = _without_data(known_platforms()[platform_id]), False
+    note = None if listing.devices else _PLACED
+    return PlatformRelatives(
+        platform=listing,
+        has_data=has_data,
+        note=INFERRED_NOTE if is_inferred(platform_id) else note,
+        relatives=[] if listing.devices else _relatives(session, _platform(listing)),
+    )
+
+
+def _relatives(session: Session, platform: Platform) -> list[Relative]:
+    listed = _listed(session)
+    ids = [other.id for other in nearest_first(platform, listed)]
+    by_id = {listing.id: listing for listing in listed.values()}
+    standings = read_standings(
+        session,
+        StandingRow.platform_id.in_(ids),
+        StandingRow.series.in_(_TELLING_SERIES),
+        StandingRow.firmware == LATEST,
+        OWN_VIEWS,
+    )
+    cited = cited_figures(
+        session,
+        CitedFigureRow.platform_id.in_(ids),
+        CitedFigureRow.series.in_(_TELLING_SERIES),
+        ~CitedFigureRow.historical,
+    )
+    found: dict[str, Relative] = {}
+    for standing in sorted(
+        in_view(standings),
+        key=lambda s: (s.view != "trusted", _TELLING_SERIES.index(s.setting.series)),
+    ):
+        scale, setting = Scale.of(standing.setting.series), standing.setting
+        pool = shapes.pool_info(setting.pool)
+        basis = pool.label + ", unproven" * (standing.view != "trusted")
+        relative = Relative(
+            **scale.fields,
+            **shapes.figure_fields(scale.estimate(standing)),
+            platform=by_id[setting.platform_id],
+            basis=f"{basis}." + _OVERHEAD * (pool.transport == Transport.RESOURCE_MANAGER),
+        )
+        found.setdefault(setting.platform_id, relative)
+    for row in sorted(cited, key=lambda row: _TELLING_SERIES.index(row.series)):
+        scale = Scale.of(row.series)
+        relative = Relative(
+            **scale.fields,
+            **shapes.cited_fields(scale.cited_value(row)),
+            platform=by_id[row.platform_id],
+            basis=f"Cited from {row.citation['authors']}. {row.method}",
+        )
+        found.setdefault(row.platform_id, relative)
+    return [found[id_] for id_ in ids if id_ in found][:MAX_RELATIVES]
+
+
+def _listed(session: Session) -> dict[Platform, PlatformListing]:
+    """Those with the most devices first."""
     rows = session.scalars(sa.select(PlatformRow).where(IS_LISTED))
-    found = []
-    for item in listings(session, [PlatformOut.from_row(row) for row in rows]):
-        text = " ".join([item.id, item.name, item.vendor, item.platform_class, *item.firmwares])
-        if all(word in text.casefold() for word in words.casefold().split()):
-            found.append(item)
-    return sorted(found, key=lambda item: (-item.devices, item.name))
+    found = listings(session, [PlatformOut.from_row(row) for row in rows])
+    return {_platform(item): item for item in sorted(found, key=lambda i: (-i.devices, i.name))}
+
+
+def _platform(stored: PlatformOut) -> Platform:
+    """As the tables describe it today, since a stored row may be from an earlier release."""
+    return known_platforms().get(stored.id) or Platform(
+        id=stored.id,
+        name=stored.name,
+        kind="tpm" if stored.kind == "tpm" else "cpu",
+        class_=stored.platform_class,
+        vendor=stored.vendor,
+        family=stored.family,
+        generation=stored.generation,
+    )
+
+
+def _without_data(platform: Platform) -> PlatformListing:
+    nothing = {"devices": 0, "runs": 0, "firmwares": [], "cited_figures": 0, "compare": []}
+    return PlatformListing.model_validate(asdict(platform) | {"class": platform.class_} | nothing)

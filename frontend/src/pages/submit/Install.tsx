@@ -5,6 +5,7 @@ import { Segments } from "../../components/fields";
 import { Loaded } from "../../components/Loaded";
 import { Section } from "../../components/Section";
 import { useUrlState } from "../../shell/useUrlState";
+import { cloudInit, siteOf } from "./cloudInit";
 
 type Download = Schemas["Agent"];
 
@@ -12,6 +13,7 @@ const SYSTEMS = [
   { value: "linux-x86_64", label: "Linux" },
   { value: "linux-aarch64", label: "Linux on Arm" },
   { value: "windows-x86_64", label: "Windows" },
+  { value: "cloud", label: "Cloud" },
 ];
 
 export function Install() {
@@ -25,6 +27,7 @@ export function Install() {
       </div>
       <Loaded query={downloads} what="the downloads">
         {({ agents }) => {
+          if (system === "cloud") return <Cloud downloads={agents.filter(({ os }) => os === "linux")} />;
           const download = agents.find(({ os, arch }) => `${os}-${arch}` === system);
           return system.startsWith("windows") ? <Windows download={download} /> : <Linux download={download} />;
         }}
@@ -90,6 +93,45 @@ function Windows({ download }: { download?: Download }) {
       <p className="note">
         Without administrator rights, Windows blocks more TPM commands and the run cannot be bound to its TPM. Blocked
         operations are skipped and the run goes on. Results from Windows are ranked apart.
+      </p>
+    </>
+  );
+}
+
+function Cloud({ downloads: [first, ...rest] }: { downloads: Download[] }) {
+  if (!first)
+    return (
+      <p className="notice small">
+        This site offers no Linux agent for download, so there is no cloud-init snippet. Build the agent as for Linux,
+        and copy it to your virtual machine.
+      </p>
+    );
+  const site = new URL(siteOf(first));
+  return (
+    <>
+      {/^(localhost$|127\.|\[::1\]$)/.test(site.hostname) && (
+        <p className="notice small caution">
+          A cloud machine cannot reach {site.host}. Serve this site at a public address first, and copy the snippet from
+          there.
+        </p>
+      )}
+      <p>
+        <strong>1.</strong> Choose a Linux image that has cloud-init and curl, such as Ubuntu, and turn its vTPM on:
+        NitroTPM on AWS, Trusted launch on Azure, Shielded VM on Google Cloud.
+      </p>
+      <p>
+        <strong>2.</strong> Start it with this as its user data. It checks the agent’s checksum, measures, and publishes
+        the result without asking.
+      </p>
+      <Command label="the cloud-init snippet">{cloudInit([first, ...rest])}</Command>
+      <p>
+        <strong>3.</strong> After about five minutes, your run’s address is in{" "}
+        <code>/var/log/cloud-init-output.log</code>. Stop the machine then. Only the key in{" "}
+        <code>/var/lib/trustbench-cloud</code> can delete the run, so keep a copy if you may want to.
+      </p>
+      <p className="note">
+        The checksum is that of today’s agent, so copy the snippet again after this site is upgraded. On Azure, add{" "}
+        <code>--instance-type</code> and the machine’s size to the last line.
       </p>
     </>
   );
