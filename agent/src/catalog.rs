@@ -24,6 +24,8 @@ pub struct Metric {
     unit: String,
     #[serde(default)]
     statistic: Statistic,
+    #[serde(default)]
+    pub erratic: bool,
     pub baseline: Option<String>,
     pub bytes_per_operation: Option<u64>,
     #[serde(default)]

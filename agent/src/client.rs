@@ -13,6 +13,7 @@ use ureq::typestate::WithBody;
 use ureq::{Agent, Body, Proxy, RequestBuilder};
 
 use crate::PROGRAM;
+use crate::catalog::METRICS;
 use crate::terminal::inert;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
@@ -159,6 +160,13 @@ impl Refusal {
         if let Some(cause) = problem["detail"].as_str().or(problem["title"].as_str()) {
             message += &format!(": {cause:.1000}");
         }
+        if let Some(metric) = problem["detail"].as_str().and_then(newer_metric) {
+            message += &format!(
+                ". That server is older than this agent, and does not know {metric}. It will take \
+                 the run once its operator has upgraded it. Until then, measure without that \
+                 metric, by --suite or --only"
+            );
+        }
         if let Some(location) = header("location") {
             message += &format!(" (it points to {location:.200}, and redirects are not followed)");
         }
@@ -218,6 +226,11 @@ impl fmt::Display for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.base)
     }
+}
+
+/// A metric of ours that a server calls unknown. Version 0.1.0 gives no code for that, only words.
+fn newer_metric(detail: &str) -> Option<&'static String> {
+    METRICS.keys().find(|name| detail.contains(&format!("unknown metric '{name}'")))
 }
 
 /// The built-in roots serve only a system that has none, such as an initramfs.

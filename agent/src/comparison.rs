@@ -11,6 +11,7 @@ use crate::method::{ranked_ms, within_polling_gap};
 use crate::payload;
 use crate::result_file::ResultFile;
 use crate::significance::{adjust_for_many_tests, difference};
+use crate::stalls::{self, Stalls};
 use crate::summary::by_series;
 
 /// The chance of any false alarm in a whole comparison.
@@ -24,6 +25,13 @@ pub struct Comparison {
     pub threshold_percent: f64,
     pub facts: Vec<FactChange>,
     pub series: Vec<Change>,
+    pub stalls: StallChange,
+}
+
+#[derive(Serialize)]
+pub struct StallChange {
+    pub before: Option<Stalls>,
+    pub after: Option<Stalls>,
 }
 
 #[derive(Serialize)]
@@ -73,7 +81,11 @@ impl Comparison {
             &payload::facts(&after.envelope.payload)?,
         );
         let series = changes(&before.payload.measurements, &after.payload.measurements, &rules);
-        Ok(Self { threshold_percent, facts, series })
+        let stalls = StallChange {
+            before: stalls::find(&before.payload.measurements),
+            after: stalls::find(&after.payload.measurements),
+        };
+        Ok(Self { threshold_percent, facts, series, stalls })
     }
 }
 

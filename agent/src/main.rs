@@ -21,6 +21,7 @@ mod report;
 mod result_file;
 mod runner;
 mod significance;
+mod stalls;
 mod statistics;
 mod suites;
 mod summary;

@@ -11,14 +11,16 @@ use crate::statistics::Sorted;
 pub const NS_PER_MS: f64 = 1e6;
 const MS_PER_S: f64 = 1e3;
 
-static CONSTANTS: LazyLock<Constants> = LazyLock::new(|| {
+pub static CONSTANTS: LazyLock<Constants> = LazyLock::new(|| {
     toml::from_str(include_str!("../../backend/trustbench/method/constants.toml"))
         .expect("the compiled-in constants are valid")
 });
 
 #[derive(Deserialize)]
-struct Constants {
+pub struct Constants {
     polling_gap_ms: f64,
+    pub stall_factor: f64,
+    pub stall_excess_ms: f64,
 }
 
 /// The figure that a series is ranked by, as the time of one operation.
@@ -47,12 +49,12 @@ pub fn sorted(measurement: &Measurement) -> Option<Sorted> {
 }
 
 #[cfg(test)]
-mod tests {
+pub mod tests {
     use serde_json::Value;
 
     use super::*;
 
-    fn cases(rule: &str) -> Vec<Value> {
+    pub fn cases(rule: &str) -> Vec<Value> {
         let all: Value =
             serde_json::from_str(include_str!("../../backend/tests/method/cases.json")).unwrap();
         all[rule].as_array().filter(|cases| !cases.is_empty()).unwrap().clone()

@@ -12,6 +12,7 @@ mod peer;
 mod run;
 mod show;
 mod submit;
+mod watch;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -53,6 +54,7 @@ commands! {
     Submit(submit::SubmitArgs) => submit::submit,
     Show(show::ShowArgs) => show::show,
     Compare(compare::CompareArgs) => compare::compare,
+    Watch(watch::WatchArgs) => watch::watch,
     Doctor(doctor::DoctorArgs) => doctor::doctor,
     Serve(peer::ServeArgs) => peer::serve,
     Delete(delete::DeleteArgs) => delete::delete,

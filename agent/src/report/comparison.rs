@@ -6,7 +6,7 @@ use console::style;
 use super::layout::{field, heading, paragraph, table};
 use super::run::describe_run;
 use super::units::{label, latency, number};
-use super::{Format, export};
+use super::{Format, export, stalls};
 use crate::catalog::Statistic;
 use crate::comparison::{Change, Comparison, FactChange, Verdict};
 use crate::payload::RunContext;
@@ -43,6 +43,7 @@ fn text(comparison: &Comparison, [before, after]: [&RunContext; 2]) -> String {
             sections.push(title + &paragraph("  ", &labels.join(", ")));
         }
     }
+    sections.extend(stalls::compared(&comparison.stalls));
     let count = |verdict| labels(verdict).len();
     let conclusion = format!(
         "{} slower, {} faster, {} the same, {} unclear. A change counts if it is over {}% and p, \

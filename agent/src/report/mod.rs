@@ -6,8 +6,10 @@ pub mod doctor;
 mod export;
 mod layout;
 pub mod run;
+mod stalls;
 pub mod trust;
 pub mod units;
+pub mod watch;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {

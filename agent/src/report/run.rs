@@ -14,6 +14,7 @@ use super::{Format, export};
 use crate::catalog::{METRICS, Statistic, SuiteName};
 use crate::host::Host;
 use crate::payload::{Payload, RunContext};
+use crate::stalls::{self, Stalls};
 use crate::summary::{Figures, MIB, Summary, summarise};
 
 #[rustfmt::skip]
@@ -29,12 +30,14 @@ pub fn render(payload: &Payload, format: Format) -> Result<String> {
         #[serde(flatten)]
         context: &'a RunContext,
         measurements: Vec<Summary>,
+        stalls: Option<Stalls>,
     }
 
     let (context, measurements) = (&payload.context, summarise(&payload.measurements));
+    let stalls = stalls::find(&payload.measurements);
     match format {
-        Format::Table => Ok(text(context, &measurements)),
-        Format::Json => export::json(&Summarised { context, measurements }),
+        Format::Table => Ok(text(context, &measurements, stalls.as_ref())),
+        Format::Json => export::json(&Summarised { context, measurements, stalls }),
         Format::Csv => export::csv(&CSV_COLUMNS, &measurements),
     }
 }
@@ -67,7 +70,7 @@ pub fn warning(warning: &Warning) -> String {
     paragraph("  ", &warning.message) + &paragraph("    Fix: ", &warning.remedy)
 }
 
-fn text(context: &RunContext, summaries: &[Summary]) -> String {
+fn text(context: &RunContext, summaries: &[Summary], stalls: Option<&Stalls>) -> String {
     let mut sections = vec![overview(context)];
     let suite_of =
         |summary: &Summary| METRICS.get(&summary.series.metric).map(|metric| metric.suite);
@@ -79,6 +82,7 @@ fn text(context: &RunContext, summaries: &[Summary]) -> String {
         sections.push("×N: N operations at a time.\n".to_owned());
     }
     sections.extend(without_samples(summaries));
+    sections.extend(stalls.and_then(super::stalls::section));
     if !context.warnings.is_empty() {
         sections
             .push(heading("Warnings") + &context.warnings.iter().map(warning).collect::<String>());

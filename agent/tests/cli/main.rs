@@ -11,5 +11,6 @@ mod run;
 mod sandbox;
 mod server;
 mod signed;
+mod stalls;
 mod submit;
 mod tpm;

@@ -117,3 +117,14 @@ fn https_trusts_what_the_system_trusts() {
     sandbox.write("ca.pem", certificate);
     Outcome::from(sandbox.command(&line).env("SSL_CERT_FILE", "ca.pem").output().unwrap()).exits(0);
 }
+
+#[test]
+fn a_server_that_lacks_a_metric_is_called_older() {
+    let detail = "measurements[0]: unknown metric 'task.unlock-systemd'";
+    let problem = format!(r#"{{"code": "invalid-payload", "detail": "{detail}"}}"#);
+    let server = Server::answering("422 Unprocessable Entity", &problem);
+    with_result()
+        .agent(&format!("submit r --to {} --yes", server.url))
+        .exits(3)
+        .says("older than this agent, and does not know task.unlock-systemd");
+}

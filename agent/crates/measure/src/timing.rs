@@ -1,5 +1,6 @@
 //! The timing loop: warm up, then keep raw samples until the count or the time runs out.
 
+use std::cell::Cell;
 use std::fmt::Display;
 use std::sync::Barrier;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -14,11 +15,19 @@ const MAX_CONSECUTIVE_FAILURES: u32 = 3;
 /// Warm-up gets at most this fraction of the time, so that slow chips still give samples.
 const WARMUP_TIME_DIVISOR: u32 = 5;
 
+/// An attempt that outlasts its whole budget, and the fastest one this many times over, met a freeze.
+const FREEZE_FACTOR: u32 = 10;
+
+/// Freezes are not charged to a budget, up to this much in all. Otherwise one would end a short
+/// series, and could leave it nothing to be held against.
+const FREEZE_ALLOWANCE: Duration = Duration::from_secs(3);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Budget {
     pub warmup: u32,
     pub samples: u32,
     /// No attempt starts after this, warm-up included, except the first one that is kept.
+    /// A freeze does not count towards it.
     pub time: Duration,
 }
 
@@ -61,8 +70,19 @@ pub fn sample<E: Display>(
     mut attempt: impl FnMut() -> Result<Duration, E>,
 ) -> Samples {
     let start = Instant::now();
+    let (mut fastest, frozen) = (Duration::MAX, Cell::new(Duration::ZERO));
+    let mut attempt = || {
+        attempt().inspect(|&duration| {
+            let is_freeze = duration > budget.time.max(fastest.saturating_mul(FREEZE_FACTOR));
+            if is_freeze && frozen.get() + duration <= FREEZE_ALLOWANCE {
+                frozen.set(frozen.get() + duration);
+            }
+            fastest = fastest.min(duration);
+        })
+    };
     warm_up(budget, start, &mut attempt);
-    let tally = collect(budget, start, &AtomicU32::new(0), &mut attempt);
+    let spent = |now: Instant| (now - start).saturating_sub(frozen.get());
+    let tally = collect(budget, spent, &AtomicU32::new(0), &mut attempt);
     merge(vec![tally], None)
 }
 
@@ -85,7 +105,7 @@ pub fn sample_concurrently<W: Send, E: Display>(
             .map(|worker| {
                 scope.spawn(|| {
                     all_spawned.wait();
-                    collect(budget, start, &started, &mut || attempt(worker))
+                    collect(budget, |now| now - start, &started, &mut || attempt(worker))
                 })
             })
             .collect();
@@ -127,7 +147,7 @@ fn warm_up<E>(budget: Budget, start: Instant, attempt: &mut impl FnMut() -> Resu
 
 fn collect<E: Display>(
     budget: Budget,
-    start: Instant,
+    spent: impl Fn(Instant) -> Duration,
     started: &AtomicU32,
     attempt: &mut impl FnMut() -> Result<Duration, E>,
 ) -> Tally {
@@ -137,7 +157,7 @@ fn collect<E: Display>(
     let mut failures_in_a_row = 0;
     while !interrupt::requested() && failures_in_a_row < MAX_CONSECUTIVE_FAILURES {
         let within_budget = started.fetch_add(1, Ordering::Relaxed) < budget.samples
-            && tally.ended - start < budget.time;
+            && spent(tally.ended) < budget.time;
         let is_first = tally.finished.is_empty() && tally.failures == 0;
         if !within_budget && !is_first {
             break;

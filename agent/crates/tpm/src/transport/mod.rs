@@ -28,7 +28,7 @@ pub use service_code::ServiceCode;
 pub(crate) const MAX_FRAME: usize = 4096;
 
 const DIRECT_DEVICE: &str = "/dev/tpm0";
-const SHARED_DEVICE: &str = "/dev/tpmrm0";
+pub(crate) const SHARED_DEVICE: &str = "/dev/tpmrm0";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
