@@ -74,7 +74,7 @@ bench: $(VENV) ## Measure the service on synthetic databases (FLAGS="--runs 1000
 
 test-tools:
 	@scripts/apt-install swtpm:swtpm swtpm_setup:swtpm-tools tpm2_getcap:tpm2-tools \
-		redis-check-rdb:redis-tools "$${TRUSTBENCH_CHROMIUM:-chromium}:chromium"
+		openssl:openssl redis-check-rdb:redis-tools "$${TRUSTBENCH_CHROMIUM:-chromium}:chromium"
 
 tpm-proxy:
 	cd agent && cargo build --locked --quiet --package trustbench-tpm-testkit --bin tpm-proxy

@@ -64,11 +64,17 @@ class Settings(BaseSettings):
     intel_ek_url: HttpUrl | None = None
     """Where workers ask for the EK certificate of an Intel TPM that holds none."""
 
+    intel_issuer_urls: Annotated[tuple[HttpUrl, ...], NoDecode] = ()
+    """Folders in which workers look for the issuing authority of an Intel TPM."""
+
     amd_ek_url: HttpUrl | None = None
     """Where workers ask for the EK certificates and intermediates of AMD TPMs."""
 
     pccs_url: HttpUrl | None = None
     """Where workers get collateral for TDX quotes. Without one, no quote is verified."""
+
+    pccs_certificate: FilePath | None = None
+    """The PCCS's own TLS certificate, or its authority's, in place of the system's roots."""
 
     tdx_root: FilePath | None = None
     """A certificate that TDX quotes must chain to, in place of Intel's root."""
@@ -84,7 +90,7 @@ class Settings(BaseSettings):
     metrics_token: str | None = Field(default=None, min_length=16, repr=False)
     """The bearer token that opens `/metrics`. Without one, that address is not served."""
 
-    @field_validator("trusted_proxies", "webhook_networks", mode="before")
+    @field_validator("trusted_proxies", "webhook_networks", "intel_issuer_urls", mode="before")
     @classmethod
     def _split(cls, proxies: object) -> object:
         return proxies.replace(",", " ").split() if isinstance(proxies, str) else proxies

@@ -41,6 +41,7 @@ pub struct SuiteTier {
     pub subject: String,
     pub tier: String,
     pub reasons: Vec<String>,
+    pub remedy: Option<String>,
 }
 
 #[derive(Deserialize)]

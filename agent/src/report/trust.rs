@@ -23,6 +23,9 @@ pub fn render(Standing { status, trust, .. }: &Standing) -> String {
         said.extend(&first.reasons);
         text += &line(name, words.join(" "));
     }
+    if let Some(remedy) = trust.suites.iter().find_map(|each| each.remedy.clone()) {
+        text += &line("To verify", remedy);
+    }
     let witness = &trust.witness;
     if witness.status != "absent" && !said.contains(&&witness.reason) {
         text +=

@@ -41,8 +41,11 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def loopback_site():
+def loopback_site(tls=None):
     with Site() as site:
+        if tls:
+            site.socket = tls.wrap_socket(site.socket, server_side=True)
+            site.url = site.url.replace("http", "https")
         threading.Thread(target=site.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield site

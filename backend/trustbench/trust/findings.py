@@ -8,6 +8,7 @@ from trustbench.web.schema import Schema
 class Proof(Schema):
     tier: Tier
     reasons: list[str]
+    remedy: str | None = None
 
 
 class Findings(Schema):

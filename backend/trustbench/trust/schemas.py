@@ -16,6 +16,8 @@ class SuiteTier(Schema):
     tier: Tier
     reasons: list[str]
     """Sentences that say why the tier is what it is."""
+    remedy: str | None
+    """What keeps the tier from being higher, and who can change that, where it is known."""
 
 
 class WitnessedQuote(Schema):

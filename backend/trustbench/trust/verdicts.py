@@ -1,5 +1,6 @@
 """Checks a run's evidence, and records what follows. Doing so again is always safe."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -15,10 +16,10 @@ from trustbench.runs.vocabulary import Cap, Tier
 from trustbench.settings import Settings
 from trustbench.trust import evidence, keys, quotes
 from trustbench.trust.activation import activations_for
-from trustbench.trust.authorities import check_ek
+from trustbench.trust.authorities import EkVerdict, check_ek
 from trustbench.trust.findings import Findings, Proof
 from trustbench.trust.messages import TpmEvidence
-from trustbench.trust.models import Evidence, Verdict
+from trustbench.trust.models import Activation, Evidence, Verdict
 from trustbench.trust.rechecks import recheck, recheck_later
 from trustbench.trust.schemas import Witness
 from trustbench.trust.structures import BadEvidence
@@ -50,9 +51,7 @@ _CPU_UNPROVEN = "The processor's identity is the host's own word."
 
 def check(session: Session, run: Run, settings: Settings) -> None:
     stored = session.get_one(Evidence, run.id)
-    host_key = session.get_one(Host, stored.host_id).public_key
-    signed = quotes.SignedRun.read(session.get_one(Document, run.id).content(), host_key)
-    case = _Case(session, settings, run, stored, signed)
+    case = _Case(session, settings, run, stored, _signed(session, stored))
     findings = case.examine()
     if case.met_outage:
         recheck_later(session, run.id, OUTAGE_PAUSE)
@@ -73,6 +72,32 @@ def check(session: Session, run: Run, settings: Settings) -> None:
         decisions.set_tier(session, run.id, Subject.TPM, findings.tpm.tier)
     if run.cpu_tier != findings.cpu.tier:
         decisions.set_tier(session, run.id, Subject.CPU, findings.cpu.tier)
+
+
+def endorsement_verdicts(session: Session, run: Run, settings: Settings) -> list[EkVerdict]:
+    """On each endorsement key that the host has proved for this run. It changes no tier."""
+    stored = session.get(Evidence, run.id)
+    tpm = _signed(session, stored).payload.tpm if stored else None
+    if stored is None or tpm is None:
+        return []
+    judged = _judged(session, activations_for(session, stored), tpm.manufacturer, settings)
+    return [verdict for _, verdict in judged]
+
+
+def _signed(session: Session, stored: Evidence) -> quotes.SignedRun:
+    host_key = session.get_one(Host, stored.host_id).public_key
+    return quotes.SignedRun.read(session.get_one(Document, stored.run_id).content(), host_key)
+
+
+def _judged(
+    session: Session, activations: list[Activation], manufacturer: str, settings: Settings
+) -> Iterator[tuple[int, EkVerdict]]:
+    """Each endorsement key's precedence and verdict, the foremost kind first."""
+    proven = [(keys.read_endorsement_key(a.endorsement_key).key, a) for a in activations]
+    for key, shown in sorted(proven, key=lambda pair: keys.precedence(pair[0])):
+        chain = [shown.intermediates] if shown.intermediates else []
+        verdict = check_ek(session, shown.certificate, chain, key, manufacturer, settings=settings)
+        yield keys.precedence(key), verdict
 
 
 @dataclass
@@ -119,28 +144,19 @@ class _Case:
         activations = activations_for(self.session, self.stored)
         if not activations:
             return Proof(tier=Tier.SIGNED, reasons=[_NOT_ACTIVATED])
-        proven = [(keys.read_endorsement_key(a.endorsement_key).key, a) for a in activations]
         doubts = []
-        for key, activation in sorted(proven, key=lambda pair: keys.precedence(pair[0])):
-            verdict = check_ek(
-                self.session,
-                activation.certificate,
-                [activation.intermediates] if activation.intermediates else [],
-                key,
-                manufacturer,
-                settings=self.settings,
-            )
+        for rank, verdict in _judged(self.session, activations, manufacturer, self.settings):
             self.met_outage |= verdict.retry
             if not verdict.trusted:
-                doubts.append(verdict.reason)
+                doubts.append(verdict)
                 continue
             if verdict.per_vm:
                 decisions.set_vote_cap(self.session, self.run.id, Cap.CLOUD_TPM)
             model = f"{manufacturer} {quotes.signed_major_version(quoted)}"
-            if self._leads_its_model(model, keys.precedence(key)):
+            if self._leads_its_model(model, rank):
                 return Proof(tier=Tier.VERIFIED, reasons=[_BOUND, verdict.reason])
             return Proof(tier=Tier.BOUND, reasons=[_BOUND, _OUTRANKED])
-        return Proof(tier=Tier.BOUND, reasons=[_BOUND, doubts[0]])
+        return Proof(tier=Tier.BOUND, reasons=[_BOUND, doubts[0].reason], remedy=doubts[0].remedy)
 
     def _leads_its_model(self, model: str, precedence: int) -> bool:
         """Nothing ties a chip's RSA and ECC certificates together, and a cheat would show each

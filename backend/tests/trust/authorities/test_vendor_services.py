@@ -136,3 +136,19 @@ def test_a_failing_service_means_later(site, check, monkeypatch, answer, reason)
     assert (verdict.trusted, verdict.retry) == (False, True)
     assert reason in verdict.reason
     assert set(site.requests) <= {AMD_PATH}
+
+
+@pytest.mark.parametrize(
+    ("name", "requests"),
+    [("A_1.cer", ["/mirror/A_1.cer"]), ("..", []), ("a.cer?b", []), ("%2e%2e%2fa", [])],
+)
+def test_an_intel_issuer_is_asked_of_the_operators_folder_only(site, session, name, requests):
+    root = authority("Intel test root")
+    trust(session, root.der)
+    issuer = authority("Product 1", root)
+    site.answers = {"/mirror/A_1.cer": Answer(issuer.der)}
+    settings = Settings(intel_issuer_urls=f"{site.url}/mirror")
+    with loopback_site() as named:
+        ek = endorsement(issuer, "INTC", extensions=issuer_at(f"{named.url}/certs/{name}"))
+        verdict = check_ek(session, ek.der, [], ek.key.public_key(), "INTC", settings=settings)
+    assert (verdict.trusted, site.requests, named.requests) == (bool(requests), requests, [])

@@ -147,3 +147,18 @@ def test_real_quotes_under_intels_root(session, monkeypatch, name, time, reason)
         verdict = check_quote(session, quote, DIGEST, settings=settings, now=now)
     assert reason in verdict.reason
     assert verdict.trusted == reason.startswith("verifies")
+
+
+@needs_data
+@pytest.mark.parametrize(("name", "cause"), [("debug-td", "debug mode"), ("service-td", "service")])
+def test_a_real_quote_that_the_agent_only_times_is_no_evidence(
+    tdx, check, monkeypatch, name, cause
+):
+    folder = DATA / "field" / "quotes"
+    quote = (folder / f"{name}.quote").read_bytes()
+    serve_collateral(tdx.pccs, quote, folder / f"{name}.collateral.json")
+    report_data = bytes(dcap_qvl.parse_quote(quote).report.report_data)
+    monkeypatch.setattr(verdicts, "report_data_for", lambda _: report_data)
+    verdict = check(quote, now=datetime.fromtimestamp(1773964800, UTC), tdx_root=None)
+    assert (verdict.trusted, verdict.retry) == (False, False)
+    assert cause in verdict.reason

@@ -12,7 +12,7 @@ from cabarchive.parser import CabArchiveParser
 
 from trustbench.references.readers.findings import UnreadableError
 from trustbench.references.readers.text import decode
-from trustbench.trust.authorities.certificates import CertificateError, split_der
+from trustbench.trust.authorities.certificates import NV_WRAPPER, CertificateError, split_der
 from trustbench.trust.authorities.vendors import vendor_named_in
 
 MAX_FILE_BYTES = 32 * 1024 * 1024
@@ -20,7 +20,7 @@ MAX_EXPANDED_BYTES = 128 * 1024 * 1024
 SUFFIXES = (".pem", ".crt", ".cer", ".cert", ".der", ".cab")
 
 _CABINET = b"MSCF"
-_DER = (b"\x30\x81", b"\x30\x82")
+_DER = (b"\x30\x81", b"\x30\x82", NV_WRAPPER)
 _BEGIN, _END = "-----BEGIN CERTIFICATE-----", "-----END CERTIFICATE-----"
 _OWNER = re.compile(r"^[ \t]*#[ \t]*Owner:[ \t]*(\w{2,4})[ \t]*$", re.MULTILINE | re.ASCII)
 

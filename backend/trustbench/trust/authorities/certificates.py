@@ -21,8 +21,9 @@ MAX_CERTIFICATE_BYTES = 16 * 1024
 
 PublicKey = rsa.RSAPublicKey | ec.EllipticCurvePublicKey
 
+NV_WRAPPER = b"\x10\x01\x00"
+
 _SEQUENCE = b"\x30"
-_NV_WRAPPER = b"\x10\x01\x00"
 _NV_WRAPPER_BYTES = 5
 _PADDING = b"\x00\xff\r\n"
 _MIN_RSA_BITS = 2048
@@ -121,7 +122,7 @@ def split_der(data: bytes) -> Iterator[bytes]:
 
 
 def _first_der(data: bytes) -> tuple[bytes, bytes]:
-    if data.startswith(_NV_WRAPPER):
+    if data.startswith(NV_WRAPPER):
         data = data[_NV_WRAPPER_BYTES:]
     if not data.startswith(_SEQUENCE):
         raise CertificateError("is not in X.509 format")

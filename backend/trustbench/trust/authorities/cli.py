@@ -9,10 +9,13 @@ import click
 
 from trustbench.cli_database import data_option, session_for
 from trustbench.trust.authorities import bundles, store
+from trustbench.trust.authorities.certificates import MAX_CERTIFICATE_BYTES
+from trustbench.trust.authorities.checking import check
 from trustbench.trust.authorities.download import DownloadError, download
 from trustbench.trust.authorities.importing import Import
 from trustbench.trust.authorities.models import Authority
 from trustbench.trust.authorities.paths import Anchor
+from trustbench.trust.authorities.vendor_sites import PINNED_AUTHORITIES
 from trustbench.trust.rechecks import recheck_all
 
 # Its `latest` release can be one of its tool, which has no bundle, so a date is named.
@@ -41,6 +44,9 @@ _fallback_vendor = click.option(
 @click.group()
 def trust() -> None:
     """Choose the authorities whose TPMs can be verified."""
+
+
+trust.add_command(check)
 
 
 @trust.command("import")
@@ -77,19 +83,26 @@ def import_files(paths: tuple[Path, ...], vendor: str | None, data_dir: Path | N
     metavar="HEX",
     help="What a download must hash to. Give one for each, in order: roots, then intermediates.",
 )
+@click.option(
+    "--vendor-sites",
+    is_flag=True,
+    help="Also get what the bundle lacks from Intel's and Google's own sites.",
+)
 @_fallback_vendor
 @data_option
 def fetch(
     release: datetime | None,
     urls: tuple[str, ...],
     digests: tuple[str, ...],
+    vendor_sites: bool,
     vendor: str | None,
     data_dir: Path | None,
 ) -> None:
     """Download a public bundle, and trust its authorities.
 
     The bundle is that of github.com/loicsikidi/tpm-ca-certificates: one file of roots and one of
-    intermediates. If a download fails, nothing is imported.
+    intermediates. If either download fails, nothing is imported. It has neither Google's
+    authorities nor the root of Intel's older TPMs: --vendor-sites adds those, by fingerprint.
     """
     if release and urls:
         raise click.UsageError("Give --release or --url, not both.")
@@ -113,6 +126,15 @@ def fetch(
             raise click.ClickException(f"{url} has another SHA-256: {digest}. Nothing changed.")
         click.echo(f"Downloaded {url}\n  SHA-256 {digest}")
         importing.read(url, body)
+    for pinned in PINNED_AUTHORITIES if vendor_sites else ():
+        try:
+            limit = MAX_CERTIFICATE_BYTES
+            body = download(pinned.url, max_bytes=limit, seconds=FETCH_SECONDS, redirects=True).body
+        except DownloadError as error:
+            importing.problems.append(f"{pinned.url}: the server {error}")
+        else:
+            click.echo(f"Downloaded {pinned.url}")
+            importing.read_pinned(pinned.url, body, pinned.fingerprint)
     _save(importing, vendor, data_dir)
 
 

@@ -2,12 +2,17 @@
 
 import asyncio
 import logging
+import socket
+import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import httpx2
 
 _MAX_REDIRECTS = 5
+# OpenSSL's X509_V_ERR_ codes. Its own messages can hold the host's name.
+_OUT_OF_DATE = {9: "is not valid yet", 10: "has expired"}
+_WRONG_NAME = (62, 64)
 
 # It logs each address as information, and the address of an EK certificate identifies a chip.
 logging.getLogger("httpx2").setLevel(logging.WARNING)
@@ -21,24 +26,59 @@ class NotFoundError(DownloadError):
     pass
 
 
+class UntrustedServerError(DownloadError):
+    """Naming the server's certificate would help."""
+
+
 @dataclass(frozen=True)
 class Download:
     body: bytes
     headers: Mapping[str, str]
 
 
-def download(url: str, *, max_bytes: int, seconds: float, redirects: bool = False) -> Download:
+def download(
+    url: str,
+    *,
+    max_bytes: int,
+    seconds: float,
+    redirects: bool = False,
+    tls: ssl.SSLContext | None = None,
+) -> Download:
     """`seconds` covers the whole exchange, so a server that trickles cannot hold a worker."""
     try:
-        return asyncio.run(asyncio.wait_for(_get(url, max_bytes, redirects), seconds))
+        return asyncio.run(asyncio.wait_for(_get(url, max_bytes, redirects, tls), seconds))
     except TimeoutError:
         raise DownloadError(f"did not answer within {seconds:g} s") from None
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        raise DownloadError(f"could not be reached ({type(error).__name__})") from None
+        raise _explained(error) from None
 
 
-async def _get(url: str, max_bytes: int, redirects: bool) -> Download:
-    async with httpx2.AsyncClient(timeout=None, headers={"Accept-Encoding": "identity"}) as client:
+def _explained(error: Exception) -> DownloadError:
+    cause: BaseException | None = error
+    while cause:
+        match cause:
+            case ssl.SSLCertVerificationError(verify_code=code) if code in _OUT_OF_DATE:
+                return DownloadError(f"has a TLS certificate that {_OUT_OF_DATE[code]}")
+            case ssl.SSLCertVerificationError(verify_code=code) if code in _WRONG_NAME:
+                return UntrustedServerError("has a TLS certificate for another host name")
+            case ssl.SSLCertVerificationError():
+                return UntrustedServerError("has a TLS certificate that is not trusted")
+            case ssl.SSLError() if not isinstance(cause, ssl.SSLWantReadError):
+                return DownloadError("failed the TLS handshake, and may not speak https")
+            case socket.gaierror():
+                return DownloadError("has a name that does not resolve")
+            case ConnectionRefusedError():
+                return DownloadError("refused the connection")
+            case BaseExceptionGroup():
+                cause = cause.exceptions[0]
+            case _:
+                cause = cause.__cause__ or cause.__context__
+    return DownloadError(f"could not be reached ({type(error).__name__})")
+
+
+async def _get(url: str, max_bytes: int, redirects: bool, tls: ssl.SSLContext | None) -> Download:
+    headers = {"Accept-Encoding": "identity"}
+    async with httpx2.AsyncClient(timeout=None, headers=headers, verify=tls or True) as client:
         request = client.build_request("GET", url)
         for _ in range(_MAX_REDIRECTS + 1):
             response = await client.send(request, stream=True)

@@ -58,6 +58,15 @@ class Import:
         except BundleError as error:
             self.problems.append(f"{name}: {error}")
 
+    def read_pinned(self, name: str, data: bytes, fingerprint: str) -> None:
+        """Takes only the certificate with this fingerprint."""
+        served = Import()
+        served.read(name, data)
+        pinned = [c for c in served._candidates if c.certificate.fingerprint == fingerprint]
+        self._candidates += pinned
+        if not pinned:
+            self.problems.append(f"{name}: it is not the certificate with SHA-256 {fingerprint}")
+
     def save(self, session: Session, fallback_vendor: str | None = None) -> None:
         waiting = self._candidates
         # An intermediate may come before the issuer that tells its vendor.

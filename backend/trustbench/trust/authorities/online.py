@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from urllib.parse import quote, unquote
@@ -14,6 +15,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from trustbench.settings import Settings
+from trustbench.trust.authorities.bundles import BundleError, certificates_in
 from trustbench.trust.authorities.certificates import (
     Certificate,
     CertificateError,
@@ -38,27 +40,37 @@ class VendorService:
 
     session: Session
     vendor: str
-    folder: str
+    ek_folder: str | None
+    issuer_folders: Sequence[str]
     now: datetime
     issuer_requests: int = 0
 
     def ek_certificate(self, key: PublicKey) -> Certificate | None:
-        return self._get(_intel_name(key) if self.vendor == "INTC" else _amd_name(key))
+        name = _intel_name(key) if self.vendor == "INTC" else _amd_name(key)
+        return self._get(self.ek_folder + name) if self.ek_folder else None
 
     def issuers_of(self, certificate: Certificate) -> list[Certificate]:
-        """A submitter wrote these addresses, so only a file name is ever taken from one."""
-        for url in certificate.issuer_urls:
-            # AMD's certificates say http for what its service also has under https.
-            name = _without_scheme(url).removeprefix(_without_scheme(self.folder))
-            is_ours = name != _without_scheme(url) and _FILE_NAME.fullmatch(name)
-            if is_ours and self.issuer_requests < MAX_ISSUER_REQUESTS:
+        for url in self._addresses_for(certificate):
+            if self.issuer_requests < MAX_ISSUER_REQUESTS:
                 self.issuer_requests += 1
-                if issuer := self._get(name):
+                if issuer := self._get(url):
                     return [issuer]
         return []
 
-    def _get(self, name: str) -> Certificate | None:
-        url = self.folder + name
+    def _addresses_for(self, certificate: Certificate) -> Iterator[str]:
+        """A submitter wrote its addresses, so only a file name is ever taken from one."""
+        for url in certificate.issuer_urls:
+            folder, _, name = url.rpartition("/")
+            if not _FILE_NAME.fullmatch(name):
+                continue
+            # AMD's certificates say http for what its service also has under https.
+            if self.ek_folder and _without_scheme(f"{folder}/") == _without_scheme(self.ek_folder):
+                yield self.ek_folder + name
+            # A mirror may keep Intel's files under a path of its own.
+            for allowed in folders_like(url, self.issuer_folders) or self.issuer_folders:
+                yield allowed + name
+
+    def _get(self, url: str) -> Certificate | None:
         url_hash = hashlib.sha256(url.encode()).digest()
         kept = self.session.get(ServedCertificate, url_hash, populate_existing=True)
         if kept and (kept.der or self.now - kept.asked_at < ABSENCE_KEPT):
@@ -80,8 +92,25 @@ class VendorService:
 def service_for(
     session: Session, vendor: str, settings: Settings, now: datetime
 ) -> VendorService | None:
-    url = {"INTC": settings.intel_ek_url, "AMD": settings.amd_ek_url}.get(vendor)
-    return VendorService(session, vendor, str(url).rstrip("/") + "/", now) if url else None
+    ek_url = {"INTC": settings.intel_ek_url, "AMD": settings.amd_ek_url}.get(vendor)
+    issuers = [_folder(url) for url in settings.intel_issuer_urls if vendor == "INTC"]
+    if not ek_url and not issuers:
+        return None
+    return VendorService(session, vendor, _folder(ek_url) if ek_url else None, issuers, now)
+
+
+def folders_like(url: str, folders: Sequence[str]) -> list[str]:
+    """Those with the path of this file's folder. Intel has moved its files between hosts."""
+    path = _path_of(url.rpartition("/")[0] + "/")
+    return [folder for folder in folders if _path_of(folder) == path]
+
+
+def _folder(url: object) -> str:
+    return str(url).rstrip("/") + "/"
+
+
+def _path_of(url: str) -> str:
+    return _without_scheme(url).partition("/")[2]
 
 
 def _without_scheme(url: str) -> str:
@@ -89,12 +118,12 @@ def _without_scheme(url: str) -> str:
 
 
 def _certificate_in(body: bytes) -> Certificate:
-    """AMD answers with DER, and Intel with JSON that holds URL-safe base64."""
+    """Intel answers for an EK with JSON that holds URL-safe base64. The rest is DER or PEM."""
     try:
         if body.lstrip().startswith(b"{"):
             body = base64.urlsafe_b64decode(unquote(json.loads(body)["certificate"]) + "==")
-        return read_certificate(body)
-    except (CertificateError, ValueError, KeyError, TypeError, RecursionError):
+        return read_certificate(certificates_in(body)[0].der)
+    except (BundleError, CertificateError, ValueError, KeyError, TypeError, RecursionError):
         raise DownloadError("answered with something other than a certificate") from None
 
 

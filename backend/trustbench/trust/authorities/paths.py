@@ -24,6 +24,8 @@ class Search:
     """From the EK certificate to the authority, or empty if there is no such chain."""
     obstacle: str | None = None
     """Why the most promising issuer would not do."""
+    furthest: Certificate | None = None
+    """The last certificate of the longest chain that reached no authority."""
 
 
 def find_chain(
@@ -37,6 +39,7 @@ def find_chain(
     chains: deque[tuple[Certificate, ...]] = deque([(leaf,)])
     seen = {leaf.der}
     obstacle = None
+    chain: tuple[Certificate, ...] = (leaf,)
     checks = 0
 
     def accepts(chain: tuple[Certificate, ...], issuer: Certificate) -> bool:
@@ -64,7 +67,7 @@ def find_chain(
             if is_candidate and accepts(chain, issuer):
                 seen.add(issuer.der)
                 chains.append((*chain, issuer))
-    return Search(obstacle=obstacle)
+    return Search(obstacle=obstacle, furthest=chain[-1])
 
 
 def _objection(chain: tuple[Certificate, ...], issuer: Certificate, now: datetime) -> str | None:

@@ -28,6 +28,10 @@ def anchors(session: Session, *conditions: sa.ColumnElement[bool]) -> list[Ancho
     return [Anchor(read_certificate(der), vendor) for der, vendor in rows]
 
 
+def has_any(session: Session, vendor: str) -> bool:
+    return bool(session.scalar(sa.select(sa.exists().where(Authority.vendor == vendor))))
+
+
 def anchors_named(session: Session, name: Name) -> list[Anchor]:
     return anchors(session, Authority.subject_key == name.key)
 

@@ -25,6 +25,9 @@ _NAMES = {
 # IBM is what swtpm reports.
 _VIRTUAL = {"AMZN", "GOOG", "IBM", "MSFT", "VMW"}
 
+UNNAMED_IN_CERTIFICATES = {"GOOG"}
+"""Google's EK/AK CA writes no subject alternative name, so its authority alone names the maker."""
+
 
 def vendor_named_in(text: str) -> str | None:
     for vendor, names in _NAMES.items():

@@ -5,13 +5,17 @@ dcap-qvl has a client too, but it sets no limit on size and turns to other hosts
 
 import json
 import re
+import ssl
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from urllib.parse import unquote
 
 from cryptography import x509
 from dcap_qvl import QuoteCollateralV3  # type: ignore[import-untyped]
 
+from trustbench.trust.authorities.bundles import certificates_in, read_file
+from trustbench.trust.authorities.certificates import read_certificate
 from trustbench.trust.authorities.download import Download, DownloadError, NotFoundError, download
 
 MAX_ANSWER_BYTES = 1024 * 1024
@@ -28,13 +32,26 @@ class Collateral:
     expires_at: datetime
 
 
-def fetch_collateral(pccs: str, fmspc: str, ca: str, now: datetime) -> Collateral:
+def tls_trusting(path: Path) -> ssl.SSLContext:
+    """For a PCCS whose own certificate, or whose authority's, is in this file."""
+    certificates = [read_certificate(entry.der) for entry in certificates_in(read_file(path))]
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.load_verify_locations(cadata=b"".join(each.der for each in certificates))
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    # Intel's installer puts no host name in its certificate. Only an authority vouches for others.
+    context.check_hostname = any(each.is_ca for each in certificates)
+    return context
+
+
+def fetch_collateral(
+    pccs: str, tls: ssl.SSLContext | None, fmspc: str, ca: str, now: datetime
+) -> Collateral:
     """Raises `DownloadError` unless the PCCS gives collateral that is valid now."""
     base = re.sub(r"(/(sgx|tdx)/certification/v4)?/*$", "", pccs)
 
     def get(tee: str, path: str) -> Download:
         url = f"{base}/{tee}/certification/v4/{path}"
-        return download(url, max_bytes=MAX_ANSWER_BYTES, seconds=TIMEOUT_SECONDS)
+        return download(url, max_bytes=MAX_ANSWER_BYTES, seconds=TIMEOUT_SECONDS, tls=tls)
 
     # First, so that a wrong address is not taken for an unknown platform.
     identity = get("tdx", "qe/identity")

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import ssl
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -13,9 +14,15 @@ from sqlalchemy.orm import Session
 
 from trustbench.settings import Settings
 from trustbench.trust.authorities.bundles import BundleError, certificates_in
-from trustbench.trust.authorities.download import DownloadError
+from trustbench.trust.authorities.certificates import CertificateError
+from trustbench.trust.authorities.download import DownloadError, UntrustedServerError
 from trustbench.trust.tdx.models import CachedCollateral
-from trustbench.trust.tdx.pccs import Collateral, UnknownPlatformError, fetch_collateral
+from trustbench.trust.tdx.pccs import (
+    Collateral,
+    UnknownPlatformError,
+    fetch_collateral,
+    tls_trusting,
+)
 
 MAX_QUOTE_BYTES = 32 * 1024
 REFRESH_AFTER = timedelta(days=1)
@@ -33,6 +40,9 @@ _DEBUG_BIT = 1
 _CAUSES = {
     "No matching TCB level": "comes from a platform that matches no TCB level",
     "Revoked": "comes from a revoked platform",
+    "service TD": "comes from a trust domain that is bound to a service trust domain",
+    "SERVTD_EXT": "comes from a trust domain that is bound to a service trust domain",
+    "migration": "comes from a trust domain that its host can migrate",
     "root CA CRL": "does not chain to the root that this instance trusts",
     "certificate chain": "does not chain to the root that this instance trusts",
 }
@@ -64,17 +74,25 @@ def check_quote(
 ) -> QuoteVerdict:
     """May wait for the network, so only workers call it."""
     try:
+        tls = tls_trusting(settings.pccs_certificate) if settings.pccs_certificate else None
+    except (BundleError, CertificateError, ssl.SSLError):
+        reason = "This instance cannot read a certificate in TRUSTBENCH_PCCS_CERTIFICATE."
+        return QuoteVerdict(False, reason, retry=True)
+    try:
         fmspc, ca = _platform_of(quote, digest)
         if settings.pccs_url is None:
             raise _RefusedError("was not checked, because this instance has no PCCS")
         source = _Source(str(settings.pccs_url), _root(settings.tdx_root), fmspc, ca)
-        report = _verify_with_cache(session, quote, source, now or datetime.now(UTC))
+        report = _verify_with_cache(session, quote, source, tls, now or datetime.now(UTC))
         if report.status not in ACCEPTED_STATUSES:
             raise _RefusedError(f"comes from a platform whose TCB status is {report.status}")
     except _RefusedError as refusal:
         return QuoteVerdict(False, f"The TDX quote {refusal}.")
     except UnknownPlatformError:
         return QuoteVerdict(False, "The PCCS does not know the TDX quote's kind of platform.")
+    except UntrustedServerError as error:
+        advice = "The operator can name the PCCS's own with TRUSTBENCH_PCCS_CERTIFICATE."
+        return QuoteVerdict(False, f"The PCCS {error}. {advice}", retry=True)
     except DownloadError as error:
         return QuoteVerdict(False, f"The PCCS {error}.", retry=True)
     except (OSError, BundleError):
@@ -119,13 +137,13 @@ def _root(path: Path | None) -> bytes | None:
 
 
 def _verify_with_cache(
-    session: Session, quote: bytes, source: _Source, now: datetime
+    session: Session, quote: bytes, source: _Source, tls: ssl.SSLContext | None, now: datetime
 ) -> dcap_qvl.VerifiedReport:
     key = hashlib.sha256(repr(source).encode()).digest()
     cached = session.get(CachedCollateral, key, populate_existing=True)
 
     def refresh() -> dcap_qvl.VerifiedReport:
-        fresh = fetch_collateral(source.pccs, source.fmspc, source.ca, now)
+        fresh = fetch_collateral(source.pccs, tls, source.fmspc, source.ca, now)
         report = _verify(quote, fresh.content, source.root, now)
         _keep(session, key, fresh, now)
         return report

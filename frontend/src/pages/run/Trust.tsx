@@ -46,6 +46,7 @@ export function Trust({ address }: { address: RunAddress }) {
               </p>
             )}
             <Tiers suites={suites} />
+            <Remedy suites={suites} />
             <p className="prose">
               <strong>Timing: {WITNESS_VERDICTS[witness.status].toLowerCase()}.</strong> {witness.reason}
             </p>
@@ -83,6 +84,18 @@ function Tiers({ suites }: { suites: Schemas["SuiteTier"][] }) {
         ))}
       </tbody>
     </Table>
+  );
+}
+
+function Remedy({ suites }: { suites: Schemas["SuiteTier"][] }) {
+  const held = suites.find(({ remedy }) => remedy);
+  if (!held?.remedy) return null;
+  // The service puts commands between backticks, so every second part is one.
+  const parts = held.remedy.split("`").map((part, index) => (index % 2 ? <code key={part}>{part}</code> : part));
+  return (
+    <p className="prose">
+      <strong>Why it stays {held.tier}.</strong> {parts}
+    </p>
   );
 }
 
