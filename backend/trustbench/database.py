@@ -14,7 +14,7 @@ from sqlalchemy.engine.default import DefaultExecutionContext
 from sqlalchemy.orm import DeclarativeBase, Session
 from sqlalchemy.pool import ConnectionPoolEntry
 
-REVISION = "0009"
+REVISION = "0010"
 """The newest migration, which this code needs."""
 CONNECT_TIMEOUT_SECONDS = 5
 POOL_SIZE = 10

@@ -1,6 +1,6 @@
 import pytest
 
-from trustbench.catalog import CatalogError, Series, Subject, metrics
+from trustbench.catalog import CatalogError, Series, Subject, floors, metrics
 
 
 @pytest.mark.parametrize("name", metrics())
@@ -32,3 +32,10 @@ def test_a_query_that_is_no_count_is_refused(text):
 def test_the_api_serves_the_catalogue_in_order(client):
     served = client.get("/api/v1/metrics").json()["metrics"]
     assert [metric["name"] for metric in served] == list(metrics())
+
+
+@pytest.mark.parametrize("name", [name for name, metric in metrics().items() if metric.ranked])
+def test_every_ranked_metric_has_a_floor_and_ranks_its_default_series(name):
+    assert metrics()[name].floor in floors(), "give it a `floor` from floors.toml"
+    assert Series.of(name).floor_ms > 0
+    assert Series.of(name).profiled

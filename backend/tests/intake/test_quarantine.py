@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from tests.support.programs import AGENT, tpm_proxy
 from tests.support.runs import AMD_TPM, measurement, payload, signed_run
+from tests.support.shared_data import DATA, needs_data
 from tests.support.site import TPMS, dumped_runs
 from trustbench.intake import plausibility
 from trustbench.rankings.store.spans import Span
@@ -52,6 +53,29 @@ def test_only_figures_far_outside_the_family_are_doubted(ms, transport, expected
 def test_a_processor_may_be_slow_but_not_impossibly_fast():
     assert doubts(measurement("tls.handshake", [5_000])) == []
     assert doubts(measurement("tls.handshake", [0.01])) == ["too-fast"]
+
+
+@pytest.mark.parametrize(
+    ("claim", "expected"),
+    [
+        (measurement("tpm.quote.rsa-2048", [0.049]), ["too-fast"]),
+        (measurement("tpm.quote.rsa-2048", [0.051]), []),
+        (measurement("tls.single", [0.09], {"bytes": 2**24}), ["too-fast"]),
+        (measurement("tls.single", [1], app_bytes=2**30), ["too-fast"]),
+        (measurement("tls.single", [1], {"concurrency": 16}, app_bytes=2**24), []),
+    ],
+)
+def test_nothing_is_below_its_floor_by_its_samples_or_its_rate(claim, expected):
+    assert doubts(claim) == expected
+
+
+@needs_data
+@pytest.mark.parametrize("name", ["pentium-dcap-7us", "nitrotpm-sign-1us"])
+def test_an_impossible_time_needs_no_trusted_family_to_be_doubted(site, name):
+    answer = site.client.post(RUNS, content=(DATA / f"field/runs/{name}.json").read_bytes()).json()
+    reasons = {reason["code"]: reason["reason"] for reason in answer["reasons"]}
+    assert answer["status"] == "quarantined"
+    assert "Nothing is faster than" in reasons["too-fast"]
 
 
 def test_samples_must_fit_the_run_allowing_for_workers():

@@ -109,7 +109,7 @@ def test_typical_runs_are_the_middle_ones_even_among_equal_votes(votes):
     setting = Setting("series", "pool", "platform", "")
     ones = np.ones(len(votes))
     figures = np.array(votes, float), ones, ones, np.array(ids, bytes)
-    batch = Votes(setting, True, Provenance(Tier.SIGNED, False, "agent", ""), *figures)
+    batch = Votes(setting, True, Provenance(Tier.SIGNED, False), *figures)
     expected = [run_id for _, run_id in sorted(zip(votes, ids, strict=True))]
     while len(expected) > 9:
         expected = expected[1:-1]
@@ -132,7 +132,7 @@ def test_a_device_has_one_latest_vote_whatever_the_order(data):
             firmware=firmware,
             finished_at=start + timedelta(day),
             run_id=str(number),
-            provenance=Provenance(tier, tier == Tier.VERIFIED, "agent", "linux"),
+            provenance=Provenance(tier, tier == Tier.VERIFIED),
             latencies={f"series{each}": figures[0] for each in (0, len(figures) % 3)},
             throughputs={f"series{each}": figures[-1] for each in (0, len(figures) % 3)},
         )

@@ -120,7 +120,8 @@ def test_the_trusted_view_opens_once_it_has_two_platforms(site):
     site.fleet("amd", [2, 2])
     site.fleet("intel", [12])
     assert site.board()["applied"]["tier"] == "all"
-    assert site.rows("value", "devices") == [("AMD", 2, 3), ("Intel", 12, 1)]
+    assert site.rows("rank", "value", "view") == [("AMD", 1, 6, "trusted"), ("Intel", 2, 12, "all")]
+    assert site.rows("value", "devices", tier="all") == [("AMD", 2, 3), ("Intel", 12, 1)]
 
     site.change(site.run("chip", 71, chip="infineon"), tpm_tier=Tier.VERIFIED)
     board = site.board()
@@ -275,7 +276,7 @@ def test_a_row_counts_the_advisories_of_its_own_firmware(site):
     by_firmware = dict(row[1:] for row in site.rows("firmware", "advisories", group="firmware"))
     flawed, fixed = by_firmware["7.61.2785.0"], by_firmware["7.85.4555.0"]
     assert flawed > fixed
-    assert site.rows("advisories") == [("Infineon", flawed)]
+    assert site.rows("advisories", tier="all") == [("Infineon", flawed)]
     assert site.rows("advisories", tier="trusted") == [("Infineon", fixed)]
 
 

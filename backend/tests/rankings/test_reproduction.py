@@ -18,6 +18,13 @@ from tests.support.site import dumped_runs
 from trustbench.runs.vocabulary import RunStatus, Tier
 
 TIERS = ["reference", "signed", "bound", "verified"]
+METRICS = ("tpm.sign.ecdsa-p256", "tpm.quote.ecdsa-p256", "tls.handshake")
+SHARED_PLATFORMS = {
+    ("tpm", "unknown"): "unknown-tpm",
+    ("tpm", "software"): "software-tpm",
+    ("cpu", "unknown"): "cpu-unknown-processor",
+    ("cpu", "virtual"): "vm-unknown-processor",
+}
 
 
 def figure_from_samples(run, series):
@@ -35,12 +42,17 @@ def step_1_and_2_entries(runs, series):
             if run["profile"] == "quick" or (subject == "tpm" and not direct):
                 continue
             tier = run[f"{subject}_tier"]
+            trusted = run["approved"] or tier in ("reference", "verified")
+            platform, firmware = run[f"{subject}_platform"], subject == "tpm" and run["firmware"]
+            if platform["vendor"].split()[0] in ("Unknown", "Unlisted") and not trusted:
+                shared = SHARED_PLATFORMS[subject, platform["class"]]
+                platform, firmware = {**platform, "id": shared}, None
             yield {
                 "device": run["device"],
                 "time": (run["finished_at"] or "", run["id"]),
-                "platform": run[f"{subject}_platform"],
-                "firmware": run["firmware"] if subject == "tpm" else None,
-                "proof": (run["approved"] or tier in ("reference", "verified"), TIERS.index(tier)),
+                "platform": platform,
+                "firmware": firmware,
+                "proof": (trusted, TIERS.index(tier)),
                 "os": run["os"],
                 "cap": run[f"{subject}_cap"],
                 "ms": figure_from_samples(run, series) if run["envelope"] else found["median_ms"],
@@ -58,7 +70,10 @@ def step_3_vote(entries):
 def step_4_view(votes):
     votes = [vote for vote in votes if vote["platform"]["class"] != "software"]
     trusted = [vote for vote in votes if vote["trusted"]]
-    return trusted if len({vote["platform"]["id"] for vote in trusted}) >= 2 else votes
+    proven = {vote["platform"]["id"] for vote in trusted}
+    if len(proven) >= 2:
+        return trusted
+    return [vote for vote in votes if vote["trusted"] or vote["platform"]["id"] not in proven]
 
 
 def step_5_cap(votes):
@@ -136,8 +151,7 @@ def submit_a_mixed_crowd(site):
             profile=chance.choice(["standard", "standard", "full", "quick"]),
             tpm={"firmware": "3.92.0.5"} if host % 4 == 0 and chance.random() < 0.4 else {},
             measurements=[
-                measurement(metric, [chance.uniform(4, 14) for _ in range(4)])
-                for metric in ("tpm.sign.ecdsa-p256", "tpm.quote.ecdsa-p256", "tls.handshake")
+                measurement(metric, [chance.uniform(4, 14) for _ in range(4)]) for metric in METRICS
             ],
         )
         if host in (0, 1):
@@ -146,6 +160,13 @@ def submit_a_mixed_crowd(site):
             site.change(run_id, tpm_tier=Tier.VERIFIED)
         elif chance.random() < 0.1:
             site.change(run_id, status=RunStatus.HIDDEN)
+    for number in range(14):
+        site.run(
+            f"odd-{number}",
+            tpm={"manufacturer": f"X{number}"},
+            cpu={**AMD_CPU, "vendor": f"Maker {number}"},
+            measurements=[measurement(metric, [20 + number]) for metric in METRICS],
+        )
 
 
 def test_the_documented_steps_reproduce_boards_from_the_dump(guarded):

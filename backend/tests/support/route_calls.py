@@ -66,7 +66,9 @@ def _public(public, private):
         {"subject": [f"run:{public.run}", f"platform:{private.platform}"]},
     )
     return {
-        **dict.fromkeys(["get_health", "list_metrics", "get_overview", "list_presets"], read()),
+        **dict.fromkeys(
+            ["get_health", "list_metrics", "get_method", "get_overview", "list_presets"], read()
+        ),
         **dict.fromkeys(["get_session", "list_dumps", "list_agents"], read()),
         "list_runs": read({}, {"platform": private.platform}, {"cursor": private.run}),
         **dict.fromkeys(["get_run", "get_run_samples"], of_run("id")),

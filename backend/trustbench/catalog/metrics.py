@@ -1,13 +1,13 @@
-"""Reads `metrics.toml`."""
+"""Reads `metrics.toml` and `floors.toml`."""
 
 import tomllib
 from collections.abc import Mapping
 from enum import StrEnum
 from functools import cache
 from importlib.resources import files
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from trustbench.problems import CatalogError
 
@@ -39,6 +39,14 @@ class Parameter(_Entry):
     )
 
 
+class Floor(_Entry):
+    """The least time that an operation can take on any machine."""
+
+    ms: float
+    ms_per_mib: float = 0
+    reason: str
+
+
 class Metric(_Entry):
     name: str
     suite: Suite
@@ -58,13 +66,28 @@ class Metric(_Entry):
     baseline: str | None = None
     bytes_per_operation: int | None = None
     params: dict[str, Parameter] = {}
+    profiled: list[dict[str, int | str]] | None = Field(
+        default=None,
+        description="The series that profiles measure, where that is not every combination.",
+    )
+    floor: str | None = Field(default=None, description="The name of its physical floor.")
+    retired: bool = Field(default=False, description="Still accepted and shown, but not ranked.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _retire(cls, entry: dict[str, Any]) -> dict[str, Any]:
+        return {**entry, "ranked": False} if entry.get("retired") else entry
 
 
 @cache
 def metrics() -> Mapping[str, Metric]:
     """Every metric by name, in the catalogue's order."""
-    entries = tomllib.loads(files("trustbench.catalog").joinpath("metrics.toml").read_text("utf-8"))
-    return {name: Metric(name=name, **entry) for name, entry in entries.items()}
+    return {name: Metric(name=name, **entry) for name, entry in _read("metrics.toml").items()}
+
+
+@cache
+def floors() -> Mapping[str, Floor]:
+    return {name: Floor(**entry) for name, entry in _read("floors.toml").items()}
 
 
 def metric(name: str) -> Metric:
@@ -72,3 +95,7 @@ def metric(name: str) -> Metric:
         return metrics()[name]
     except KeyError:
         raise CatalogError(f"unknown metric {name[:80]!r}") from None
+
+
+def _read(name: str) -> dict[str, Any]:
+    return tomllib.loads(files("trustbench.catalog").joinpath(name).read_text("utf-8"))

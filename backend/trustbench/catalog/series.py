@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from trustbench.catalog.metrics import Metric, Subject, metric, metrics
+from trustbench.catalog.metrics import Metric, Subject, floors, metric, metrics
 from trustbench.problems import CatalogError
 
 MAX_PARAMETER = 2**40
@@ -67,6 +67,24 @@ class Series:
     def bytes_per_operation(self) -> int | None:
         size = self.params.get("bytes")
         return size if isinstance(size, int) else self.metric.bytes_per_operation
+
+    @cached_property
+    def callers(self) -> int:
+        return int(self.params.get("concurrency", 1))
+
+    @cached_property
+    def profiled(self) -> bool:
+        """Whether some profile of the agent measures it. Only such series are ranked."""
+        if self.metric.profiled is not None:
+            return self in (Series.of(self.name, params) for params in self.metric.profiled)
+        return all(value in self.metric.params[key].values for key, value in self._params)
+
+    @cached_property
+    def floor_ms(self) -> float:
+        if self.metric.floor is None:
+            return 0
+        floor = floors()[self.metric.floor]
+        return floor.ms + floor.ms_per_mib * (self.bytes_per_operation or 0) / 2**20
 
     @cached_property
     def baseline(self) -> "Series | None":

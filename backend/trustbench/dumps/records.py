@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session, joinedload, undefer
 from trustbench.catalog import Series, Subject
 from trustbench.method.caps import allowance
 from trustbench.rankings.store.caps import cap_of_run, exceeds
+from trustbench.rankings.store.makers import ranked_platform
 from trustbench.runs import views
 from trustbench.runs.envelope import Envelope, wrap
 from trustbench.runs.facts import RunFacts
@@ -71,6 +72,7 @@ def run_records(session: Session) -> Iterator[RunRecord]:
     """Every eligible run, with only a few in memory at a time."""
     query = (
         sa.select(Run, Device, Document, Summary, cap_of_run(Subject.TPM), cap_of_run(Subject.CPU))
+        .add_columns(ranked_platform(Subject.TPM), ranked_platform(Subject.CPU))
         .join(Device, Device.id == Run.device_id)
         .join(Document)
         .join(Summary)
@@ -82,7 +84,7 @@ def run_records(session: Session) -> Iterator[RunRecord]:
     allowances = _crowded_allowances(session)
     last_id = 0
     while page := session.execute(query.where(Run.id > last_id)).all():
-        for run, device, document, summary, tpm_cap, cpu_cap in page:
+        for run, device, document, summary, tpm_cap, cpu_cap, tpm_id, cpu_id in page:
             content, signature = document.content(), document.signature
             yield RunRecord(
                 **dict(views.listing(run)),
@@ -90,8 +92,8 @@ def run_records(session: Session) -> Iterator[RunRecord]:
                 approved=device.approved,
                 tpm_tier=run.tpm_tier,
                 cpu_tier=run.cpu_tier,
-                tpm_cap=allowances.get((tpm_cap, run.tpm_platform_id)),
-                cpu_cap=allowances.get((cpu_cap, run.cpu_platform_id)),
+                tpm_cap=allowances.get((tpm_cap, tpm_id)),
+                cpu_cap=allowances.get((cpu_cap, cpu_id)),
                 measurements=_figures(run, summary),
                 envelope=wrap(content, signature) if signature else None,
                 imported=None if signature else ImportedDocument.model_validate_json(content),
@@ -102,7 +104,8 @@ def run_records(session: Session) -> Iterator[RunRecord]:
 def _crowded_allowances(session: Session) -> dict[tuple[str | None, str | None], SharedAllowance]:
     """By cap and platform. Devices are linked only where a board cannot be reproduced without."""
     found: dict[tuple[str | None, str | None], SharedAllowance] = {}
-    for subject, platform in (Subject.TPM, Run.tpm_platform_id), (Subject.CPU, Run.cpu_platform_id):
+    for subject in Subject:
+        platform = ranked_platform(subject)
         runs = (
             sa.select(cap_of_run(subject).label("cap"), platform.label("platform"))
             .add_columns(Run.id, Run.device_id)

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 
-from trustbench.catalog import Series, Subject
-from trustbench.method.figure import latency_ms
+from trustbench.catalog import Series, Subject, floors
+from trustbench.method.figure import is_possible, latency_ms, ops_per_s, ranked_ms, shortest_ms
+from trustbench.method.scale import amount
 from trustbench.platforms import claimed_hardware
 from trustbench.rankings.store.spans import Span
 from trustbench.runs.facts import RunFacts
@@ -67,6 +68,9 @@ def contradictions(payload: Payload, facts: RunFacts, now: datetime) -> Iterator
 
 def too_fast(reading: Reading, baseline: Mapping[str, Span]) -> Iterator[Reason]:
     """`baseline` has the trusted figures of the run's families, by series key."""
+    if impossible := next(_below_floors(reading), None):
+        yield impossible
+        return
     beyond = [
         (span.fastest_ms / ms, series.key, ms, span)
         for series, ms, span in _comparable(reading, baseline)
@@ -100,10 +104,23 @@ def too_slow(reading: Reading, baseline: Mapping[str, Span]) -> Iterator[Reason]
         )
 
 
+def _below_floors(reading: Reading) -> Iterator[Reason]:
+    for series, statistics in reading.statistics.items():
+        totals = reading.facts.totals.get(series.key)
+        latency = latency_ms(series, statistics)
+        rate = ops_per_s(series, statistics, totals.app_bytes if totals else None)
+        if series.metric.floor and not is_possible(series, latency, rate):
+            yield Reason(
+                code="too-fast",
+                reason=f"{series.key} takes {amount(shortest_ms(series, latency, rate), 'ms')}. "
+                f"Nothing is faster than {amount(series.floor_ms, 'ms')}: "
+                f"{floors()[series.metric.floor].reason}.",
+            )
+
+
 def _least_seconds(measurement: Measurement) -> float:
     """Workers overlap, so each needs only its share. Series never do, even where they alternate."""
-    workers = int(measurement.series.params.get("concurrency", 1))
-    return sum(measurement.samples_ns or ()) / workers / _NS_PER_S
+    return sum(measurement.samples_ns or ()) / measurement.series.callers / _NS_PER_S
 
 
 def _comparable(
@@ -111,4 +128,4 @@ def _comparable(
 ) -> Iterator[tuple[Series, float, Span]]:
     for series, statistics in reading.statistics.items():
         if span := baseline.get(series.key):
-            yield series, latency_ms(series, statistics), span
+            yield series, ranked_ms(series, statistics), span

@@ -36,3 +36,12 @@ def ops_per_s(series: Series, measured: Measured, app_bytes: int | None) -> floa
     if app_bytes and series.metric.suite == Suite.TLS and series.bytes_per_operation:
         return measured.throughput * (app_bytes / measured.n / series.bytes_per_operation)
     return measured.throughput
+
+
+def shortest_ms(series: Series, latency: float, rate: float) -> float:
+    """The least that a measurement claims one operation to take: by its samples, or by its rate."""
+    return min(latency, series.callers * 1000 / rate)
+
+
+def is_possible(series: Series, latency: float, rate: float) -> bool:
+    return shortest_ms(series, latency, rate) >= series.floor_ms

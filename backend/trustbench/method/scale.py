@@ -131,8 +131,7 @@ def cited_ops_per_s(figure: Cited) -> float:
         return figure.ops_per_s
     if figure.unit in _BYTES_IN and series.bytes_per_operation:
         return figure.value * _BYTES_IN[figure.unit] / series.bytes_per_operation
-    callers = int(series.params.get("concurrency", 1))
-    return callers * 1000 / (figure.mean_ms or figure.value)
+    return series.callers * 1000 / (figure.mean_ms or figure.value)
 
 
 @lru_cache(maxsize=4096)
@@ -143,3 +142,12 @@ def series_order(key: str) -> tuple[int, tuple[str, ...]]:
     series = Series.from_key(key)
     params = tuple(str(value).zfill(20) for value in series.params.values())
     return list(metrics()).index(series.name), params
+
+
+def amount(value: float, unit: str) -> str:
+    """A figure in words, such as `250 µs`."""
+    if unit == "ms" and value < 1:
+        value, unit = value * 1000, "µs"
+    elif unit == "ms" and value >= 1000:
+        value, unit = value / 1000, "s"
+    return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple, cast
 
@@ -65,8 +65,8 @@ class Standing(NamedTuple):
     throughput: Estimate | None
     runs: int
     tiers: list[Tier]
-    sources: list[str]
-    systems: list[str]
+    traits: Mapping[str, list[str]]
+    """The values that its votes have, by the trait's name."""
     typical_run_ids: list[str]
     """One run from each of the middle few devices."""
 
@@ -133,10 +133,16 @@ def _standing(setting: Setting, view: View, batches: Sequence[Votes]) -> Standin
         throughput=None if math.isnan(rates[0]) else Estimate.of_sorted(rates),
         runs=int(np.concatenate([votes.runs for votes in batches]).sum()),
         tiers=sorted({votes.provenance.tier for votes in batches}),
-        sources=sorted({votes.provenance.source for votes in batches}),
-        systems=sorted({votes.provenance.os for votes in batches} - {""}),
+        traits=_traits(batches),
         typical_run_ids=_middle_runs(batches, ordered),
     )
+
+
+def _traits(batches: Sequence[Votes]) -> dict[str, list[str]]:
+    values: dict[str, list[str]] = defaultdict(list)
+    for name, value in sorted({pair for votes in batches for pair in votes.provenance.traits}):
+        values[name].append(value)
+    return dict(values)
 
 
 def _middle_runs(batches: Sequence[Votes], ordered: Sequence[float]) -> list[str]:

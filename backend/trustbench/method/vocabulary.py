@@ -69,5 +69,5 @@ class Provenance(NamedTuple):
 
     tier: Tier
     trusted: bool
-    source: str
-    os: str
+    traits: tuple[tuple[str, str], ...] = ()
+    """Whatever else boards filter devices by, as names and values."""

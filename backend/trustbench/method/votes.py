@@ -50,10 +50,6 @@ class Vote(NamedTuple):
     """The allowance that it shares with other devices: that of the newest counted run."""
 
 
-def is_trusted(tier: Tier, *, approved: bool) -> bool:
-    return approved or tier in TRUSTED_TIERS
-
-
 def cast(runs: Iterable[Figures]) -> list[Vote]:
     """The votes of the one device that made these runs, the most recently measured first."""
     newest_first = sorted(runs, key=lambda run: run.recency, reverse=True)

@@ -10,6 +10,7 @@ from trustbench.method.vocabulary import Profile, Tier, Transport, View
 from trustbench.platforms import PlatformClass
 from trustbench.rankings.schemas import Group
 from trustbench.rankings.store.models import Condition, SlateKind
+from trustbench.rankings.store.traits import SOURCE
 from trustbench.references.models import CitedFigureRow
 from trustbench.runs.schemas import PlatformOut
 
@@ -20,8 +21,8 @@ class Filters(BaseModel, frozen=True):
     class_: PlatformClass | None = None
     vendor: str | None = None
     tier: Tier | View | None = None
-    source: str | None = None
-    os: str | None = None
+    traits: dict[str, str] = {}
+    """By the names of `TRAITS`."""
     transport: Transport | None = None
     profile: Profile | None = None
     passthrough: bool | None = None
@@ -40,9 +41,10 @@ class Filters(BaseModel, frozen=True):
     @property
     def vote_conditions(self) -> list[Condition]:
         """The filters that pick among a platform's devices, which no stored standing answers."""
-        tier = self.tier.value if isinstance(self.tier, Tier) else None
-        pairs = ((SlateKind.tier, tier), (SlateKind.source, self.source), (SlateKind.os, self.os))
-        return [column == value for column, value in pairs if value is not None]
+        conditions = [SlateKind.traits.contains(self.traits)] if self.traits else []
+        if isinstance(self.tier, Tier):
+            conditions.append(SlateKind.tier == self.tier.value)
+        return conditions
 
     def wanted_pool(self, subject: Subject) -> Pool:
         return self._impose(Pool.default(subject, software=self.class_ == "software"))
@@ -58,11 +60,11 @@ class Filters(BaseModel, frozen=True):
         return platform.platform_class != "software"
 
     def admits_cited(self, figure: CitedFigureRow) -> bool:
-        """A cited figure is a reference, and belongs to no system or pool."""
+        """A cited figure is a reference, and has a source but no other trait and no pool."""
         return (
             self.tier in (None, "all", "trusted", Tier.REFERENCE)
-            and self.source in (None, figure.citation["id"])
-            and not (self.os or self.transport or self.profile or self.passthrough)
+            and self.traits in ({}, {SOURCE.name: figure.citation["id"]})
+            and not (self.transport or self.profile or self.passthrough)
         )
 
     def _impose(self, pool: Pool) -> Pool:

@@ -34,6 +34,7 @@ def listings(session: Session, platforms: list[PlatformOut]) -> list[PlatformLis
             PlatformListing(
                 **platform.model_dump(),
                 devices=whole.devices if whole else 0,
+                trusted_devices=whole.trusted_devices if whole else 0,
                 runs=whole.runs if whole else 0,
                 firmwares=sorted(counts[platform.id].keys() - {LATEST}, key=parse_version),
                 cited_figures=cited[platform.id].total(),

@@ -12,8 +12,11 @@ from trustbench.platforms import PlatformClass
 from trustbench.problems import Problem
 from trustbench.rankings.filters import Filters
 from trustbench.rankings.schemas import Group
+from trustbench.rankings.store.traits import TRAITS
 
-Text = Annotated[str | None, Query(max_length=200)]
+_LONGEST_TEXT = 200
+
+Text = Annotated[str | None, Query(max_length=_LONGEST_TEXT)]
 ClassQuery = Annotated[PlatformClass | None, Query(alias="class")]
 
 _PARAMETERS = {
@@ -31,11 +34,27 @@ SERIES_PARAMETERS: dict[str, Any] = {
     ]
 }
 """Documents in OpenAPI what `series_of` reads."""
+BOARD_PARAMETERS: dict[str, Any] = {
+    "parameters": [
+        *SERIES_PARAMETERS["parameters"],
+        *(
+            {
+                "name": trait.name,
+                "in": "query",
+                "description": f"Only the devices with this {trait.label.lower()}.",
+                "schema": {"type": "string", "maxLength": _LONGEST_TEXT},
+            }
+            for trait in TRAITS
+        ),
+    ]
+}
 
 
 def series_of(request: Request, metric: str) -> Series:
     if metric not in metrics():
         raise Problem(404, "unknown-metric", f"There is no metric {metric[:80]!r}.")
+    if metrics()[metric].retired:
+        raise Problem(404, "not-ranked", f"{metric} is retired. Its runs still show it.")
     if not metrics()[metric].ranked:
         raise Problem(404, "not-ranked", f"{metric} is shown on its run, but is not ranked.")
     query = request.query_params
@@ -62,27 +81,30 @@ async def board_filters(
     vendor: Text = None,
     tier: Literal["trusted", "community", "all", "reference", "signed", "bound", "verified"]
     | None = None,
-    source: Text = None,
-    os: Text = None,
     transport: Transport | None = None,
     profile: Profile | None = None,
     passthrough: bool | None = None,
     group: Group = "platform",
 ) -> Filters:
     # A misspelt filter that was ignored would look like an answer.
-    known = {name.rstrip("_") for name in Filters.model_fields} | {"measure", *_PARAMETERS}
+    known = {name.rstrip("_") for name in Filters.model_fields} - {"traits"}
+    known |= {"measure", *_PARAMETERS, *(trait.name for trait in TRAITS)}
     for name in request.query_params:
         if name not in known:
             detail = f"There is no filter {name[:80]!r}. There are: {', '.join(sorted(known))}."
             raise Problem(422, "unknown-filter", detail)
         if len(request.query_params.getlist(name)) > 1:
             raise Problem(422, "invalid-request", f"{name} takes one value.")
+    traits = {t.name: value for t in TRAITS if (value := request.query_params.get(t.name))}
+    for name, value in traits.items():
+        if len(value) > _LONGEST_TEXT or not value.isprintable():
+            detail = f"{name} takes at most {_LONGEST_TEXT} printable characters."
+            raise Problem(422, "invalid-request", detail)
     return Filters(
         class_=class_,
         vendor=vendor or None,
         tier=tier if tier in (None, "trusted", "community", "all") else Tier(tier),
-        source=source or None,
-        os=os or None,
+        traits=traits,
         transport=transport,
         profile=profile,
         passthrough=passthrough,

@@ -9,14 +9,16 @@ from trustbench.method.scale import HEADLINE_SERIES, Scale
 from trustbench.method.vocabulary import Measure, View
 from trustbench.rankings import exports, schemas
 from trustbench.rankings.pages import badge, directory
-from trustbench.rankings.pages.board import build_board, leaders
+from trustbench.rankings.pages.board.ranking import build_board, leaders
 from trustbench.rankings.pages.capacity import concurrency_curves
 from trustbench.rankings.pages.compare.comparison import compare
 from trustbench.rankings.pages.compare.presets import presets
+from trustbench.rankings.pages.method import describe_method
 from trustbench.rankings.pages.overview import build_overview
 from trustbench.rankings.pages.platform import describe_platform
 from trustbench.rankings.pages.run import stand_among_peers
 from trustbench.rankings.queries import (
+    BOARD_PARAMETERS,
     SERIES_PARAMETERS,
     ClassQuery,
     FiltersDep,
@@ -42,13 +44,18 @@ def _download(name: str) -> dict[str, str]:
     return {"Content-Disposition": f'attachment; filename="trustbench-{name}"'}
 
 
+@router.get("/method")
+async def get_method() -> schemas.Method:
+    return describe_method()
+
+
 @router.get("/overview")
 def get_overview(session: SessionDep) -> schemas.Overview:
     """How much there is, and who leads the score and each suite."""
     return build_overview(session, [leaders(session, Scale.of(key)) for key in HEADLINE_SERIES])
 
 
-@router.get("/leaderboards/{metric}", openapi_extra=SERIES_PARAMETERS)
+@router.get("/leaderboards/{metric}", openapi_extra=BOARD_PARAMETERS)
 def get_leaderboard(session: SessionDep, scale: ScaleDep, filters: FiltersDep) -> schemas.Board:
     """Ranked rows, then platforms that have data only elsewhere, then cited figures.
 
@@ -61,13 +68,13 @@ BoardDep = Annotated[schemas.Board, Depends(get_leaderboard)]
 
 
 @router.get(
-    "/leaderboards/{metric}/export.csv", response_class=CsvResponse, openapi_extra=SERIES_PARAMETERS
+    "/leaderboards/{metric}/export.csv", response_class=CsvResponse, openapi_extra=BOARD_PARAMETERS
 )
 def export_leaderboard_csv(board: BoardDep) -> Response:
     return CsvResponse(exports.board_csv(board), headers=_download(f"{board.metric}.csv"))
 
 
-@router.get("/leaderboards/{metric}/export.json", openapi_extra=SERIES_PARAMETERS)
+@router.get("/leaderboards/{metric}/export.json", openapi_extra=BOARD_PARAMETERS)
 def export_leaderboard_json(board: BoardDep, response: Response) -> schemas.Board:
     response.headers.update(_download(f"{board.metric}.json"))
     return board
@@ -94,14 +101,20 @@ def list_platforms(
         and kind in (None, platform.kind)
         and (not vendor or vendor.casefold() == platform.vendor.casefold())
     ]
-    return found
+    return directory.within_room(found, asked=bool(q or class_ or vendor or kind))
 
 
 @router.get("/platforms/{platform_id}")
 def get_platform(
-    session: SessionDep, platform_id: str, measure: Measure | None = None
+    session: SessionDep,
+    platform_id: str,
+    measure: Measure | None = None,
+    firmware: Text = None,
+    everything: bool = False,
 ) -> schemas.PlatformDetail:
-    return describe_platform(session, platform_id, measure)
+    """`firmware` is the reader's own version, which the advice is then for. `everything` makes
+    more room for unproven results."""
+    return describe_platform(session, platform_id, measure, firmware, everything=everything)
 
 
 @router.get("/platforms/{platform_id}/relatives")

@@ -4,8 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
+from trustbench.catalog.metrics import Floor
+from trustbench.method.firmware import Action
 from trustbench.method.judgement import Significance, Verdict
-from trustbench.method.vocabulary import Better, Measure, Params, Tier, Transport, View
+from trustbench.method.vocabulary import Better, Cap, Measure, Params, Tier, Transport, View
 from trustbench.platforms import PlatformClass
 from trustbench.runs.facts import TpmCapabilities
 from trustbench.runs.schemas import AdvisoryOut, PlatformOut
@@ -95,6 +97,7 @@ class BoardRow(Figure):
     advisories: int = Field(0, description="Published flaws that some firmware of this row has.")
     spread: Spread | None = None
     pool: PoolInfo | None = None
+    view: View | None = Field(None, description="Whose votes make the figure.")
     community: Figure | None = Field(None, description="Beside a trusted figure.")
     citation: FigureCitation | None = None
 
@@ -125,12 +128,23 @@ class AvailableFilters(Schema):
     pools: list[PoolInfo]
 
 
+class TraitFilter(Schema):
+    """A query parameter that picks among devices."""
+
+    name: str
+    label: str
+    chosen: str | None
+    values: list[str] = Field(description="Those that have data for this series.")
+
+
 class Board(SeriesInfo):
     explanation: str
     statistic: str = Field(description="The figure of a run that is ranked.")
     rows: list[BoardRow]
     applied: AppliedFilters
     available: AvailableFilters
+    traits: list[TraitFilter]
+    omitted: int = Field(description="Unproven rows without room. `tier=all` has more of it.")
     software_platforms: int = Field(description="Software TPMs, shown with `class=software`.")
 
 
@@ -144,6 +158,19 @@ class Leaders(SeriesInfo):
     rows: list[BoardRow]
 
 
+class Method(Schema):
+    """The constants of the ranking method, for pages that explain it."""
+
+    recent_runs: int = Field(description="How many of a device's runs make its vote.")
+    devices_for_interval: int
+    confidence: float
+    polling_gap_ms: float
+    trusted_platforms_to_rank: int
+    caps: dict[Cap, int] = Field(description="How many votes that share each allowance count.")
+    floors: dict[str, Floor]
+    traits: list[str] = Field(description="The query parameters that pick among devices.")
+
+
 class Overview(Schema):
     runs: int = Field(description="Public runs, imported ones included.")
     devices: int
@@ -154,6 +181,7 @@ class Overview(Schema):
 
 class PlatformListing(PlatformOut):
     devices: int
+    trusted_devices: int = 0
     runs: int
     firmwares: list[str]
     cited_figures: int
@@ -164,6 +192,9 @@ class PlatformList(Schema):
     platforms: list[PlatformListing]
     understood: str | None = Field(description="What `q` was taken to mean, in a sentence.")
     notes: list[str] = Field(description="Why the best match may not be the asker's platform.")
+    omitted: int = Field(
+        default=0, description="Unproven platforms without room. A search has more."
+    )
 
 
 class Relative(SeriesInfo, Figure):
@@ -188,6 +219,22 @@ class PlatformResult(SeriesInfo, Figure):
     tiers: list[Tier]
     sources: list[str]
     community: Figure | None
+
+
+class SpeedChange(SeriesInfo):
+    before: float
+    after: float
+    speedup: float = Field(description="Above 1 where the newer version is the faster.")
+
+
+class FirmwareAdvice(Schema):
+    """Whether to update. No version that only unproven runs report is ever a target."""
+
+    action: Action
+    summary: str
+    target: str | None = Field(description="The version to move to.")
+    fixes: list[str] = Field(description="The titles of the advisories that updating settles.")
+    changes: list[SpeedChange] = Field(description="On the target, the greatest gain first.")
 
 
 class FirmwareResults(Schema):
@@ -215,10 +262,16 @@ class CapabilitySheet(Schema):
 
 
 class PlatformDetail(PlatformListing):
-    results: list[PlatformResult] = Field(description="One per series and pool, best pool first.")
+    results: list[PlatformResult] = Field(
+        description="One per series and pool, trusted ones first."
+    )
     by_firmware: list[FirmwareResults] = Field(description="Oldest version first.")
+    firmware_advice: FirmwareAdvice | None = Field(
+        description="For the `firmware` asked about, or else for anyone."
+    )
     capability_sheet: CapabilitySheet | None
     cited: list[CitedResult]
+    omitted: int = Field(description="Unproven results without room. `everything` has more of it.")
 
 
 class ComparedSubject(Schema):
@@ -277,6 +330,7 @@ class PresetList(Schema):
 
 class NewerFirmware(Figure):
     firmware: str
+    view: View
     ratio: Ratio = Field(description="Against the platform on the run's own firmware.")
 
 

@@ -22,10 +22,20 @@ export function usePlatforms() {
   });
 }
 
-export function usePlatform(id: string) {
+export function usePlatform(id: string, query: { firmware?: string | null; everything?: boolean } = {}) {
   return useQuery({
-    queryKey: ["platform", id],
-    queryFn: () => answer(api.GET("/api/v1/platforms/{platform_id}", { params: { path: { platform_id: id } } })),
+    queryKey: ["platform", id, query],
+    queryFn: () => answer(api.GET("/api/v1/platforms/{platform_id}", { params: { path: { platform_id: id }, query } })),
+    placeholderData: (previous) => (previous?.id === id ? previous : undefined),
+  });
+}
+
+/** The constants of the ranking method. */
+export function useMethod() {
+  return useQuery({
+    queryKey: ["method"],
+    queryFn: () => answer(api.GET("/api/v1/method")),
+    staleTime: Number.POSITIVE_INFINITY,
   });
 }
 

@@ -683,6 +683,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/method": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Method */
+        get: operations["get_method"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/overview": {
         parameters: {
             query?: never;
@@ -789,7 +806,11 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Get Platform */
+        /**
+         * Get Platform
+         * @description `firmware` is the reader's own version, which the advice is then for. `everything` makes
+         *     more room for unproven results.
+         */
         get: operations["get_platform"];
         put?: never;
         post?: never;
@@ -1789,6 +1810,13 @@ export interface components {
             rows: components["schemas"]["BoardRow"][];
             applied: components["schemas"]["AppliedFilters"];
             available: components["schemas"]["AvailableFilters"];
+            /** Traits */
+            traits: components["schemas"]["TraitFilter"][];
+            /**
+             * Omitted
+             * @description Unproven rows without room. `tier=all` has more of it.
+             */
+            omitted: number;
             /**
              * Software Platforms
              * @description Software TPMs, shown with `class=software`.
@@ -1864,10 +1892,21 @@ export interface components {
             advisories: number;
             spread: components["schemas"]["Spread"] | null;
             pool: components["schemas"]["PoolInfo"] | null;
+            /**
+             * View
+             * @description Whose votes make the figure.
+             */
+            view: ("trusted" | "community" | "all") | null;
             /** @description Beside a trusted figure. */
             community: components["schemas"]["Figure"] | null;
             citation: components["schemas"]["FigureCitation"] | null;
         };
+        /**
+         * Cap
+         * @description Why votes may share an allowance.
+         * @enum {string}
+         */
+        Cap: "sender" | "cloud-tpm" | "tdx-machine";
         /**
          * CapabilitySheet
          * @description What one typical device reported: `tpm.capabilities` of the result format.
@@ -2465,6 +2504,34 @@ export interface components {
             /** Historical */
             historical: boolean;
         };
+        /**
+         * FirmwareAdvice
+         * @description Whether to update. No version that only unproven runs report is ever a target.
+         */
+        FirmwareAdvice: {
+            /**
+             * Action
+             * @enum {string}
+             */
+            action: "update" | "ask" | "keep";
+            /** Summary */
+            summary: string;
+            /**
+             * Target
+             * @description The version to move to.
+             */
+            target: string | null;
+            /**
+             * Fixes
+             * @description The titles of the advisories that updating settles.
+             */
+            fixes: string[];
+            /**
+             * Changes
+             * @description On the target, the greatest gain first.
+             */
+            changes: components["schemas"]["SpeedChange"][];
+        };
         /** FirmwareResults */
         FirmwareResults: {
             /** Firmware */
@@ -2640,6 +2707,21 @@ export interface components {
              * @description Whether the fleet's runs, past and future, are public. Labels never are.
              */
             publish: boolean;
+        };
+        /**
+         * Floor
+         * @description The least time that an operation can take on any machine.
+         */
+        Floor: {
+            /** Ms */
+            ms: number;
+            /**
+             * Ms Per Mib
+             * @default 0
+             */
+            ms_per_mib: number;
+            /** Reason */
+            reason: string;
         };
         /** Gate */
         Gate: {
@@ -3135,6 +3217,41 @@ export interface components {
              */
             url: string;
         };
+        /**
+         * Method
+         * @description The constants of the ranking method, for pages that explain it.
+         */
+        Method: {
+            /**
+             * Recent Runs
+             * @description How many of a device's runs make its vote.
+             */
+            recent_runs: number;
+            /** Devices For Interval */
+            devices_for_interval: number;
+            /** Confidence */
+            confidence: number;
+            /** Polling Gap Ms */
+            polling_gap_ms: number;
+            /** Trusted Platforms To Rank */
+            trusted_platforms_to_rank: number;
+            /**
+             * Caps
+             * @description How many votes that share each allowance count.
+             */
+            caps: {
+                [key: string]: number;
+            };
+            /** Floors */
+            floors: {
+                [key: string]: components["schemas"]["Floor"];
+            };
+            /**
+             * Traits
+             * @description The query parameters that pick among devices.
+             */
+            traits: string[];
+        };
         /** Metric */
         Metric: {
             /** Name */
@@ -3192,6 +3309,24 @@ export interface components {
             params: {
                 [key: string]: components["schemas"]["Parameter"];
             };
+            /**
+             * Profiled
+             * @description The series that profiles measure, where that is not every combination.
+             */
+            profiled: {
+                [key: string]: number | string;
+            }[] | null;
+            /**
+             * Floor
+             * @description The name of its physical floor.
+             */
+            floor: string | null;
+            /**
+             * Retired
+             * @description Still accepted and shown, but not ranked.
+             * @default false
+             */
+            retired: boolean;
         };
         /** NameForm */
         NameForm: {
@@ -3320,6 +3455,11 @@ export interface components {
             provisional: boolean;
             /** Firmware */
             firmware: string;
+            /**
+             * View
+             * @enum {string}
+             */
+            view: "trusted" | "community" | "all";
             /** @description Against the platform on the run's own firmware. */
             ratio: components["schemas"]["Ratio"];
         };
@@ -3407,6 +3547,11 @@ export interface components {
             generation: string | null;
             /** Devices */
             devices: number;
+            /**
+             * Trusted Devices
+             * @default 0
+             */
+            trusted_devices: number;
             /** Runs */
             runs: number;
             /** Firmwares */
@@ -3420,7 +3565,7 @@ export interface components {
             compare: string[];
             /**
              * Results
-             * @description One per series and pool, best pool first.
+             * @description One per series and pool, trusted ones first.
              */
             results: components["schemas"]["PlatformResult"][];
             /**
@@ -3428,9 +3573,16 @@ export interface components {
              * @description Oldest version first.
              */
             by_firmware: components["schemas"]["FirmwareResults"][];
+            /** @description For the `firmware` asked about, or else for anyone. */
+            firmware_advice: components["schemas"]["FirmwareAdvice"] | null;
             capability_sheet: components["schemas"]["CapabilitySheet"] | null;
             /** Cited */
             cited: components["schemas"]["CitedResult"][];
+            /**
+             * Omitted
+             * @description Unproven results without room. `everything` has more of it.
+             */
+            omitted: number;
         };
         /** PlatformList */
         PlatformList: {
@@ -3446,6 +3598,12 @@ export interface components {
              * @description Why the best match may not be the asker's platform.
              */
             notes: string[];
+            /**
+             * Omitted
+             * @description Unproven platforms without room. A search has more.
+             * @default 0
+             */
+            omitted: number;
         };
         /** PlatformListing */
         PlatformListing: {
@@ -3470,6 +3628,11 @@ export interface components {
             generation: string | null;
             /** Devices */
             devices: number;
+            /**
+             * Trusted Devices
+             * @default 0
+             */
+            trusted_devices: number;
             /** Runs */
             runs: number;
             /** Firmwares */
@@ -4350,6 +4513,40 @@ export interface components {
          * @enum {string}
          */
         Source: "agent" | "import";
+        /** SpeedChange */
+        SpeedChange: {
+            /** Metric */
+            metric: string;
+            /** Params */
+            params: {
+                [key: string]: number | string;
+            };
+            /** Title */
+            title: string;
+            /** Suite */
+            suite: string;
+            /** Measure */
+            measure: ("latency" | "throughput") | "score";
+            /**
+             * Unit
+             * @description `ms`, `ops/s`, `kB/s`, `MiB/s` or `points`.
+             */
+            unit: string;
+            /**
+             * Better
+             * @enum {string}
+             */
+            better: "lower" | "higher";
+            /** Before */
+            before: number;
+            /** After */
+            after: number;
+            /**
+             * Speedup
+             * @description Above 1 where the newer version is the faster.
+             */
+            speedup: number;
+        };
         /**
          * Spread
          * @description How the devices' votes are spread.
@@ -4402,6 +4599,11 @@ export interface components {
              * @description Sentences that say why the tier is what it is.
              */
             reasons: string[];
+            /**
+             * Remedy
+             * @description What keeps the tier from being higher, and who can change that, where it is known.
+             */
+            remedy: string | null;
         };
         /** TeamInfo */
         TeamInfo: {
@@ -4458,6 +4660,23 @@ export interface components {
             /** Driver */
             driver: string | null;
             capabilities: components["schemas"]["TpmCapabilities"] | null;
+        };
+        /**
+         * TraitFilter
+         * @description A query parameter that picks among devices.
+         */
+        TraitFilter: {
+            /** Name */
+            name: string;
+            /** Label */
+            label: string;
+            /** Chosen */
+            chosen: string | null;
+            /**
+             * Values
+             * @description Those that have data for this series.
+             */
+            values: string[];
         };
         /**
          * Transport
@@ -6266,6 +6485,44 @@ export interface operations {
             };
         };
     };
+    get_method: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Method"];
+                };
+            };
+            /** @description The request was refused */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Try again later */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
     get_overview: {
         parameters: {
             query?: never;
@@ -6311,8 +6568,6 @@ export interface operations {
                 class?: ("discrete" | "firmware" | "virtual" | "software" | "unknown") | null;
                 vendor?: string | null;
                 tier?: ("trusted" | "community" | "all" | "reference" | "signed" | "bound" | "verified") | null;
-                source?: string | null;
-                os?: string | null;
                 transport?: components["schemas"]["Transport"] | null;
                 profile?: components["schemas"]["Profile"] | null;
                 passthrough?: boolean | null;
@@ -6327,6 +6582,10 @@ export interface operations {
                 chunk?: number;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 attester?: string;
+                /** @description Only the devices with this source. */
+                source?: string;
+                /** @description Only the devices with this system. */
+                os?: string;
             };
             header?: never;
             path: {
@@ -6372,8 +6631,6 @@ export interface operations {
                 class?: ("discrete" | "firmware" | "virtual" | "software" | "unknown") | null;
                 vendor?: string | null;
                 tier?: ("trusted" | "community" | "all" | "reference" | "signed" | "bound" | "verified") | null;
-                source?: string | null;
-                os?: string | null;
                 transport?: components["schemas"]["Transport"] | null;
                 profile?: components["schemas"]["Profile"] | null;
                 passthrough?: boolean | null;
@@ -6388,6 +6645,10 @@ export interface operations {
                 chunk?: number;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 attester?: string;
+                /** @description Only the devices with this source. */
+                source?: string;
+                /** @description Only the devices with this system. */
+                os?: string;
             };
             header?: never;
             path: {
@@ -6433,8 +6694,6 @@ export interface operations {
                 class?: ("discrete" | "firmware" | "virtual" | "software" | "unknown") | null;
                 vendor?: string | null;
                 tier?: ("trusted" | "community" | "all" | "reference" | "signed" | "bound" | "verified") | null;
-                source?: string | null;
-                os?: string | null;
                 transport?: components["schemas"]["Transport"] | null;
                 profile?: components["schemas"]["Profile"] | null;
                 passthrough?: boolean | null;
@@ -6449,6 +6708,10 @@ export interface operations {
                 chunk?: number;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 attester?: string;
+                /** @description Only the devices with this source. */
+                source?: string;
+                /** @description Only the devices with this system. */
+                os?: string;
             };
             header?: never;
             path: {
@@ -6534,6 +6797,8 @@ export interface operations {
         parameters: {
             query?: {
                 measure?: ("latency" | "throughput") | null;
+                firmware?: string | null;
+                everything?: boolean;
             };
             header?: never;
             path: {

@@ -35,3 +35,8 @@ export function Cited({ citation }: { citation: Schemas["FigureCitation"] }) {
     </>
   );
 }
+
+/** Marks a figure that no trusted device stands behind. */
+export function Unproven({ view }: { view: Schemas["PlatformResult"]["view"] | null }) {
+  return view && view !== "trusted" && <span className="tag">unproven</span>;
+}

@@ -6,8 +6,8 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from sqlalchemy.orm import Session
 
 from trustbench.method.pool import Pool
-from trustbench.method.scale import HEADLINE_SERIES, Scale, series_order
-from trustbench.method.selection import in_view
+from trustbench.method.scale import HEADLINE_SERIES, Scale, amount, series_order
+from trustbench.method.selection import in_view, trusted_or_all
 from trustbench.method.tally import Standing
 from trustbench.method.vocabulary import LATEST
 from trustbench.rankings.store.figures import run_standings
@@ -32,7 +32,8 @@ def platform_badge(session: Session, platform_id: str, scale: Scale | None) -> s
     standings = read_standings(
         session, StandingRow.platform_id == platform_id, StandingRow.firmware == LATEST
     )
-    standing = _choose(in_view(standings), scale)
+    standings = in_view(standings)
+    standing = _choose(standings if scale else trusted_or_all(standings), scale)
     if standing is None:
         return render(platform.name, "no result")
     notes = ["community"] * (standing.view != "trusted")
@@ -50,9 +51,9 @@ def run_badge(session: Session, run_id: str, scale: Scale | None) -> str:
 
 def _choose(standings: list[Standing], scale: Scale | None) -> Standing | None:
     """The series asked for, or else a headline, or else the first that there is."""
-    by_series = {standing.setting.series: standing for standing in reversed(standings)}
     if scale:
-        return by_series.get(scale.key)
+        return next((s for s in standings if s.setting.series == scale.key), None)
+    by_series = {standing.setting.series: standing for standing in reversed(standings)}
     keys = (*HEADLINE_SERIES, *sorted(by_series, key=series_order))
     return next((by_series[key] for key in keys if key in by_series), None)
 
@@ -65,16 +66,8 @@ def _describe(
     notes = [*Pool.from_key(standing.setting.pool).differences(usual), *notes]
     if platform.platform_class == "software":
         notes = ["software", *(note for note in notes if note != "socket")]
-    text = f"{scale.fields['title']}: {_amount(scale.estimate(standing).value, scale.unit)}"
+    text = f"{scale.fields['title']}: {amount(scale.estimate(standing).value, scale.unit)}"
     return f"{text} ({', '.join(notes)})" if notes else text
-
-
-def _amount(value: float, unit: str) -> str:
-    if unit == "ms" and value < 1:
-        value, unit = value * 1000, "µs"
-    elif unit == "ms" and value >= 1000:
-        value, unit = value / 1000, "s"
-    return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
 
 
 def render(label: str, message: str) -> str:

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 from trustbench.catalog import Series
 from trustbench.method.pool import Pool
 from trustbench.method.scale import cited_ops_per_s
+from trustbench.method.selection import ROWS, devices_of, fit, in_view, is_trusted, trusted_or_all
 from trustbench.method.tally import Standing
 from trustbench.method.vocabulary import LATEST, Params
 from trustbench.rankings import shapes
@@ -48,11 +49,14 @@ def concurrency_curves(session: Session, series: Series, platform_id: str | None
     platforms = platforms_by_id(
         session, [s.setting.platform_id for s in standings] + [row.platform_id for row in cited]
     )
+    measured = _measured(session, standings, platforms)
+    trusted = [curve for curve in measured if curve.view == "trusted"]
+    unproven = [curve for curve in measured if curve.view != "trusted"]
     return Curves(
         metric=series.name,
         title=series.metric.title,
         params=params,
-        curves=[*_measured(session, standings, platforms), *_cited(cited, platforms)],
+        curves=[*trusted, *_cited(cited, platforms), *unproven],
     )
 
 
@@ -61,21 +65,24 @@ def _other_params(key: str) -> Params:
 
 
 def _concurrency(key: str) -> int:
-    return int(Series.from_key(key).params.get("concurrency", 1))
+    return Series.from_key(key).callers
 
 
 def _measured(
     session: Session, standings: list[Standing], platforms: Mapping[str, PlatformOut]
 ) -> list[Curve]:
+    by_curve: dict[tuple[str, str], list[Standing]] = defaultdict(list)
+    for standing in in_view(standings):
+        by_curve[standing.setting.pool, standing.setting.platform_id].append(standing)
     # A curve keeps to one view, or its shape would show a change of devices.
-    trusted = {(s.setting.pool, s.setting.platform_id) for s in standings if s.view == "trusted"}
+    shown = fit(
+        [trusted_or_all(own) for own in by_curve.values()],
+        ROWS,
+        trusted=lambda own: is_trusted(own[0]),
+        devices=lambda own: max(map(devices_of, own)),
+    )
     chosen = sorted(
-        (
-            s
-            for s in standings
-            if s.view
-            == ("trusted" if (s.setting.pool, s.setting.platform_id) in trusted else "all")
-        ),
+        (standing for own in shown for standing in own),
         key=lambda s: (
             Pool.from_key(s.setting.pool).preference,
             s.setting.platform_id,

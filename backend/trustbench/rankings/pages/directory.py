@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from trustbench.catalog import Series
 from trustbench.method.scale import Scale
-from trustbench.method.selection import in_view
+from trustbench.method.selection import ROWS, fit, in_view
 from trustbench.method.vocabulary import LATEST, Transport
 from trustbench.platforms import Platform, is_inferred
 from trustbench.platforms.known import known_platforms, moved_to, nearest_first
@@ -42,6 +42,19 @@ def search(session: Session, query: str) -> PlatformList:
         platforms=[listed.get(platform) or _without_data(platform) for platform in found.platforms],
         understood=found.understood,
         notes=found.notes,
+    )
+
+
+def within_room(found: PlatformList, *, asked: bool) -> PlatformList:
+    shown = fit(
+        found.platforms,
+        ROWS,
+        trusted=lambda each: bool(each.trusted_devices or each.cited_figures or not each.devices),
+        devices=lambda each: each.devices,
+        asked=asked,
+    )
+    return found.model_copy(
+        update={"platforms": shown, "omitted": len(found.platforms) - len(shown)}
     )
 
 

@@ -3,23 +3,26 @@
 from collections import defaultdict
 from dataclasses import asdict
 
-import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from trustbench.catalog import Subject
+from trustbench.method.firmware import Version, advise, advise_anyone
 from trustbench.method.scale import Scale, series_order
-from trustbench.method.selection import in_view
+from trustbench.method.selection import RESULTS, devices_of, fit, in_view, is_trusted
 from trustbench.method.tally import Standing
-from trustbench.method.vocabulary import LATEST, Measure
+from trustbench.method.vocabulary import LATEST, Measure, Setting
+from trustbench.platforms.versions import parse_version
 from trustbench.rankings import shapes
+from trustbench.rankings.advice import firmware_advice, versions_of
 from trustbench.rankings.listings import listings
 from trustbench.rankings.schemas import (
     CitedResult,
+    FirmwareAdvice,
     FirmwareResults,
     PlatformDetail,
     PlatformResult,
 )
-from trustbench.rankings.store.advisories import of_identity
+from trustbench.rankings.store import advisories
 from trustbench.rankings.store.models import StandingRow
 from trustbench.rankings.store.platforms import (
     cited_figures,
@@ -27,39 +30,50 @@ from trustbench.rankings.store.platforms import (
     public_platform,
 )
 from trustbench.rankings.store.standings import read_standings
+from trustbench.rankings.store.traits import SOURCE
 from trustbench.rankings.store.typical import capability_sheet
 from trustbench.references.models import CitedFigureRow
-from trustbench.runs.models import Run, eligible
 from trustbench.runs.schemas import AdvisoryOut
 
 
 def describe_platform(
-    session: Session, platform_id: str, measure: Measure | None
+    session: Session,
+    platform_id: str,
+    measure: Measure | None,
+    mine: str | None,
+    *,
+    everything: bool,
 ) -> PlatformDetail:
     platform = public_platform(session, platform_id)
     [listing] = listings(session, [platform])
-    counts = counts_by_firmware(session, [platform_id])[platform_id]
-    standings: dict[str, list[Standing]] = defaultdict(list)
-    for standing in read_standings(session, StandingRow.platform_id == platform_id):
-        standings[standing.setting.firmware].append(standing)
-    advisories = _advisories(session, standings)
+    counts = counts_by_firmware(session, [platform_id], asked=everything, keep=mine)[platform_id]
+    stored = read_standings(session, StandingRow.platform_id == platform_id)
+    communities = {s.setting: s for s in stored if s.view == "community"}
+    offered = in_view(stored)
+    listed = [standing for standing in offered if standing.setting.firmware in counts]
+    standings = _with_room(listed, mine, everything)
+    flaws = advisories.by_firmware(session, listed)
+    versions = versions_of(listed, flaws)
     cited = cited_figures(session, CitedFigureRow.platform_id == platform_id)
     is_tpm = platform.kind == Subject.TPM
+    firmwares = sorted(counts.keys() - {LATEST}, key=parse_version)
     return PlatformDetail(
-        **listing.model_dump(),
-        results=_results(standings[LATEST], measure),
+        **listing.model_dump() | {"firmwares": firmwares},
+        results=_results(standings[LATEST], communities, measure),
         by_firmware=[
             FirmwareResults(
                 firmware=firmware,
                 subject=shapes.platform_subject(platform_id, firmware),
                 devices=counts[firmware].devices,
                 runs=counts[firmware].runs,
-                advisories=advisories.get(firmware, []),
-                results=_results(standings[firmware], measure),
+                advisories=[AdvisoryOut(**asdict(entry)) for entry in flaws.get(firmware, ())],
+                results=_results(standings[firmware], communities, measure),
             )
-            for firmware in listing.firmwares
-            if firmware in counts and standings[firmware]
+            for firmware in firmwares
+            if standings[firmware]
         ],
+        omitted=len(offered) - sum(map(len, standings.values())),
+        firmware_advice=_advice(versions, mine, platform.platform_class),
         capability_sheet=shapes.capability_sheet(capability_sheet(session, standings[LATEST]))
         if is_tpm
         else None,
@@ -70,10 +84,44 @@ def describe_platform(
     )
 
 
-def _results(standings: list[Standing], measure: Measure | None) -> list[PlatformResult]:
-    communities = {s.setting: s for s in standings if s.view == "community"}
+def _advice(
+    versions: dict[str, Version], mine: str | None, platform_class: str
+) -> FirmwareAdvice | None:
+    known = list(versions.values())
+    if mine in versions:
+        return firmware_advice(advise(versions[mine], known, platform_class))
+    return firmware_advice(advise_anyone(known, platform_class)) if known else None
+
+
+def _with_room(
+    standings: list[Standing], mine: str | None, asked: bool
+) -> dict[str, list[Standing]]:
+    """By firmware. Unproven results are shown or left out a whole pool at a time."""
+    whole = [s for s in standings if s.setting.firmware == LATEST]
+    versions = [s for s in standings if s.setting.firmware not in (LATEST, mine)]
+    kept = [s for s in standings if s.setting.firmware == mine != LATEST]
+    for some in (whole, versions):
+        kept += fit(
+            some,
+            RESULTS,
+            trusted=is_trusted,
+            devices=devices_of,
+            group=lambda s: (s.setting.firmware, s.setting.pool),
+            asked=asked,
+        )
+    by_firmware: dict[str, list[Standing]] = defaultdict(list)
+    for standing in kept:
+        by_firmware[standing.setting.firmware].append(standing)
+    return by_firmware
+
+
+def _results(
+    standings: list[Standing], communities: dict[Setting, Standing], measure: Measure | None
+) -> list[PlatformResult]:
     results = []
-    for standing in sorted(in_view(standings), key=lambda s: series_order(s.setting.series)):
+    for standing in sorted(
+        standings, key=lambda s: (not is_trusted(s), series_order(s.setting.series))
+    ):
         scale = Scale.of(standing.setting.series, measure)
         estimate = scale.estimate(standing)
         community = standing.view == "trusted" and communities.get(standing.setting)
@@ -86,7 +134,7 @@ def _results(standings: list[Standing], measure: Measure | None) -> list[Platfor
                 runs=standing.runs,
                 spread=shapes.spread(estimate),
                 tiers=standing.tiers,
-                sources=standing.sources,
+                sources=standing.traits[SOURCE.name],
                 community=shapes.figure(scale.estimate(community)) if community else None,
             )
         )
@@ -101,17 +149,3 @@ def _cited(row: CitedFigureRow, scale: Scale) -> CitedResult:
         firmware=row.firmware,
         citation=shapes.citation(row),
     )
-
-
-def _advisories(
-    session: Session, standings: dict[str, list[Standing]]
-) -> dict[str | None, list[AdvisoryOut]]:
-    examples = [
-        own[0].typical_run_ids[0] for version, own in standings.items() if version != LATEST
-    ]
-    found = {}
-    for firmware, tpm in session.execute(
-        sa.select(Run.firmware, Run.facts["tpm"]).where(Run.public_id.in_(examples), eligible())
-    ):
-        found[firmware] = [AdvisoryOut(**asdict(entry)) for entry in of_identity(tpm)]
-    return found

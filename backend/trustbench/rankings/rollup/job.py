@@ -15,20 +15,21 @@ from sqlalchemy.orm import Session
 from trustbench.database import Lock, hold_lock, try_lock
 from trustbench.method.score import score_votes
 from trustbench.method.tally import tally
-from trustbench.method.vocabulary import LATEST, Cell
+from trustbench.method.vocabulary import Cell
 from trustbench.method.votes import Figures, Vote, cast
+from trustbench.rankings.rollup import counts
+from trustbench.rankings.rollup.rules import follow_rules
 from trustbench.rankings.store import figures
 from trustbench.rankings.store import votes as stored_votes
+from trustbench.rankings.store.makers import save_shared_platforms
 from trustbench.rankings.store.models import (
-    EVERY_PLATFORM,
     DeviceCount,
-    PlatformCount,
     Slate,
     SlateKind,
     StandingRow,
 )
 from trustbench.rankings.store.standings import replace_standings
-from trustbench.runs.models import Device, Pending, Run, eligible
+from trustbench.runs.models import Device, Pending
 
 PENDING_BATCH = 500
 _LONGEST_TURN_SECONDS = 2
@@ -68,6 +69,7 @@ def drain_pending(session: Session, limit: int = PENDING_BATCH) -> int:
     """
     if not try_lock(session, Lock.ROLLUPS):
         return 0
+    follow_rules(session)
     batch = sa.select(Pending.id).order_by(Pending.id).limit(limit)
     drained = session.scalars(
         sa.delete(Pending).where(Pending.id.in_(batch)).returning(Pending.device_id)
@@ -83,6 +85,7 @@ def rebuild(session: Session) -> int:
     hold_lock(session, Lock.ROLLUPS)
     for table in (Slate, StandingRow, DeviceCount):
         session.execute(sa.delete(table))
+    follow_rules(session)
     device_ids = session.scalars(sa.select(Device.id).order_by(Device.id)).all()
     _roll_up(session, device_ids)
     return len(device_ids)
@@ -94,10 +97,11 @@ def _roll_up(session: Session, device_ids: Sequence[int]) -> None:
     for start in range(0, len(device_ids), _DEVICES_AT_ONCE):
         some = device_ids[start : start + _DEVICES_AT_ONCE]
         changed |= _cast_votes(session, some)
-        _count_runs(session, some)
+        counts.count_runs(session, some)
     stored_votes.forget_unused_kinds(session)
     _tally_standings(session, changed)
-    _sum_counts(session)
+    counts.sum_counts(session)
+    save_shared_platforms(session)
 
 
 def _cast_votes(session: Session, device_ids: Sequence[int]) -> set[Cell]:
@@ -137,34 +141,3 @@ def _tally_standings(session: Session, cells: Iterable[Cell]) -> None:
         here = (SlateKind.platform_id == platform_id, SlateKind.pool == pool)
         standings = tally(stored_votes.read_votes(session, changed, *here))
         replace_standings(session, pool, platform_id, changed, standings)
-
-
-def _count_runs(session: Session, device_ids: Sequence[int]) -> None:
-    session.execute(sa.delete(DeviceCount).where(DeviceCount.device_id.in_(device_ids)))
-    any_firmware = sa.literal(LATEST)
-    places = sa.union_all(
-        *(
-            sa.select(
-                Run.device_id, platform.label("platform_id"), firmware.label("firmware")
-            ).where(Run.device_id.in_(device_ids), eligible())
-            for platform, firmware in (
-                (sa.literal(EVERY_PLATFORM), any_firmware),
-                (Run.cpu_platform_id, any_firmware),
-                (Run.tpm_platform_id, any_firmware),
-                (Run.tpm_platform_id, Run.firmware),
-            )
-        )
-    ).subquery()
-    counts = (
-        sa.select(places, sa.func.count())
-        .where(places.c.platform_id.is_not(None), places.c.firmware.is_not(None))
-        .group_by(*places.c)
-    )
-    session.execute(sa.insert(DeviceCount).from_select(DeviceCount.__table__.c.keys(), counts))
-
-
-def _sum_counts(session: Session) -> None:
-    place = (DeviceCount.platform_id, DeviceCount.firmware)
-    sums = sa.select(*place, sa.func.count(), sa.func.sum(DeviceCount.runs)).group_by(*place)
-    session.execute(sa.delete(PlatformCount))
-    session.execute(sa.insert(PlatformCount).from_select(PlatformCount.__table__.c.keys(), sums))

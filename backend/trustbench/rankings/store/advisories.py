@@ -1,13 +1,15 @@
 """Which published flaws the firmware on a board has."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from trustbench.method.selection import in_view
+from trustbench.method.tally import Standing
 from trustbench.method.vocabulary import LATEST, Setting, View
 from trustbench.platforms import Advisory, TpmFacts, advisories_for
 from trustbench.rankings.store.models import StandingRow
@@ -37,3 +39,12 @@ def affecting(session: Session, series: str) -> dict[tuple[Setting, View], set[s
         for firmware in (row.version, LATEST):
             found[Setting(series, row.pool, row.platform_id, firmware), row.view] |= ids
     return found
+
+
+def by_firmware(session: Session, standings: Iterable[Standing]) -> dict[str, tuple[Advisory, ...]]:
+    """Of one platform's versions, each judged by one typical run: a trusted one, if it has any."""
+    examples = {s.setting.firmware: s.typical_run_ids[0] for s in reversed(in_view(standings))}
+    examples.pop(LATEST, None)
+    query = sa.select(Run.firmware, Run.facts["tpm"])
+    rows = session.execute(query.where(Run.public_id.in_(examples.values()), eligible()))
+    return {firmware: of_identity(tpm) for firmware, tpm in rows if firmware}

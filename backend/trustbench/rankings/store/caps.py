@@ -1,4 +1,4 @@
-"""Which allowance a stored run shares, as SQL."""
+"""Whether a stored run is trusted, and which allowance it shares, as SQL."""
 
 import sqlalchemy as sa
 
@@ -9,9 +9,14 @@ from trustbench.method.votes import TRUSTED_TIERS
 from trustbench.runs.models import Device, Run
 
 
+def is_trusted_run(subject: Subject) -> sa.ColumnElement[bool]:
+    """Needs the run's `Device` joined."""
+    tier = Run.tpm_tier if subject is Subject.TPM else Run.cpu_tier
+    return Device.approved | tier.in_(TRUSTED_TIERS)
+
+
 def cap_of_run(subject: Subject) -> sa.ColumnElement[str | None]:
     """Names the allowance that a run's votes share, if any. Needs the run's `Device` joined."""
-    tier = Run.tpm_tier if subject is Subject.TPM else Run.cpu_tier
     sender = sa.case((Run.sender_capped, Run.sender))
     trusted: sa.ColumnElement[str | None]
     if subject is Subject.TPM:
@@ -20,7 +25,7 @@ def cap_of_run(subject: Subject) -> sa.ColumnElement[str | None]:
         trusted = f"{Cap.TDX_MACHINE}:" + Run.tdx_machine
     return sa.case(
         (Device.approved, None),
-        (tier.in_(TRUSTED_TIERS), trusted),
+        (is_trusted_run(subject), trusted),
         else_=f"{Cap.SENDER}:" + sender,
     )
 

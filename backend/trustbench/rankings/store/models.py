@@ -1,7 +1,7 @@
 """Rollups. Every row here can be made again from the runs."""
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 from sqlalchemy.orm import Mapped, mapped_column
 
 from trustbench.database import Base
@@ -25,8 +25,7 @@ class SlateKind(Base):
     latest: Mapped[bool]
     tier: Mapped[str]
     trusted: Mapped[bool]
-    source: Mapped[str]
-    os: Mapped[str]
+    traits: Mapped[dict[str, str]] = mapped_column(JSONB)
     series: Mapped[list[str]] = mapped_column(ARRAY(sa.Text))
 
 
@@ -64,8 +63,7 @@ class StandingRow(Base):
     throughput: Mapped[list[float | None] | None] = mapped_column(ARRAY(sa.Double))
     runs: Mapped[int]
     tiers: Mapped[list[str]] = mapped_column(ARRAY(sa.Text))
-    sources: Mapped[list[str]] = mapped_column(ARRAY(sa.Text))
-    systems: Mapped[list[str]] = mapped_column(ARRAY(sa.Text))
+    traits: Mapped[dict[str, list[str]]] = mapped_column(JSONB)
     typical_run_ids: Mapped[list[str]] = mapped_column(ARRAY(sa.Text))
 
 
@@ -83,6 +81,7 @@ class DeviceCount(Base):
     firmware: Mapped[str] = mapped_column(primary_key=True)
     """Or `LATEST`, for any."""
     runs: Mapped[int]
+    trusted: Mapped[bool] = mapped_column(server_default=sa.false())
 
 
 class PlatformCount(Base):
@@ -94,3 +93,12 @@ class PlatformCount(Base):
     firmware: Mapped[str] = mapped_column(primary_key=True)
     devices: Mapped[int]
     runs: Mapped[int]
+    trusted_devices: Mapped[int] = mapped_column(server_default="0")
+
+
+class RollupRules(Base):
+    """One row, which tells what the rollups were made by."""
+
+    __tablename__ = "rollup_rules"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)

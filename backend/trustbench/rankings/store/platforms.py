@@ -6,6 +6,9 @@ from collections.abc import Iterable
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from trustbench.catalog import Series
+from trustbench.method.selection import NAMES, fit
+from trustbench.method.vocabulary import LATEST
 from trustbench.problems import Problem
 from trustbench.rankings.store.models import Condition, PlatformCount
 from trustbench.references.models import CitedFigureRow
@@ -41,11 +44,26 @@ def platforms_by_id(session: Session, ids: Iterable[str]) -> dict[str, PlatformO
 
 def cited_figures(session: Session, *conditions: Condition) -> list[CitedFigureRow]:
     query = sa.select(CitedFigureRow).where(*conditions).order_by(CitedFigureRow.id)
-    return list(session.scalars(query))
+    return [row for row in session.scalars(query) if not Series.from_key(row.series).metric.retired]
 
 
-def counts_by_firmware(session: Session, ids: list[str]) -> dict[str, dict[str, PlatformCount]]:
+def counts_by_firmware(
+    session: Session, ids: list[str], *, asked: bool = False, keep: str | None = None
+) -> dict[str, dict[str, PlatformCount]]:
+    """By platform, then by `LATEST` and each version that has room or is the one to `keep`."""
+    rows: dict[str, list[PlatformCount]] = defaultdict(list)
+    query = sa.select(PlatformCount).where(PlatformCount.platform_id.in_(ids))
+    for row in session.scalars(query.order_by(PlatformCount.firmware)):
+        rows[row.platform_id].append(row)
     counts: dict[str, dict[str, PlatformCount]] = defaultdict(dict)
-    for row in session.scalars(sa.select(PlatformCount).where(PlatformCount.platform_id.in_(ids))):
-        counts[row.platform_id][row.firmware] = row
+    for platform_id, own in rows.items():
+        versions = fit(
+            [row for row in own if row.firmware != LATEST],
+            NAMES,
+            trusted=lambda row: row.trusted_devices > 0,
+            devices=lambda row: row.devices,
+            asked=asked,
+        )
+        always = [row for row in own if row.firmware in (LATEST, keep)]
+        counts[platform_id] = {row.firmware: row for row in (*always, *versions)}
     return counts

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from trustbench.database import BINARY
+from trustbench.method.scale import Scale
 from trustbench.method.vocabulary import LATEST
 from trustbench.platforms import Platform
 from trustbench.rankings.store.models import ESTIMATE_PARTS, PlatformCount
@@ -20,7 +21,8 @@ LAST_ROLLUP = (
 _FAMILIES_REMEMBERED = 256
 _MIN, _MAX = (ESTIMATE_PARTS.index(part) + 1 for part in ("min", "max"))
 _SPANS = sa.text(f"""
-    SELECT series, min(value[{_MIN}]), max(value[{_MAX}])
+    SELECT series, min(value[{_MIN}]) AS fastest_ms, max(value[{_MAX}]) AS slowest_ms,
+        max(throughput[{_MAX}]) AS highest_rate, min(throughput[{_MIN}]) AS lowest_rate
     FROM platforms JOIN standings ON platform_id = id
     WHERE (kind, class, family) = (:kind, :class, :family) AND firmware = :latest
         AND view = 'trusted'
@@ -29,6 +31,8 @@ _SPANS = sa.text(f"""
 
 
 class Span(NamedTuple):
+    """Of the ranked figure."""
+
     fastest_ms: float
     slowest_ms: float
     family: str
@@ -62,4 +66,11 @@ def _read(session: Session, platform: Platform) -> dict[str, Span]:
     rows = session.connection().execute(
         _SPANS, {**values, "latest": LATEST, "devices": MIN_DEVICES}, execution_options=BINARY
     )
-    return {series: Span(fastest, slowest, platform.family) for series, fastest, slowest in rows}
+    return {
+        row.series: (
+            Span(1000 / row.highest_rate, 1000 / row.lowest_rate, platform.family)
+            if Scale.of(row.series).measure == "throughput"
+            else Span(row.fastest_ms, row.slowest_ms, platform.family)
+        )
+        for row in rows
+    }

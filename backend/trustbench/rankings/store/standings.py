@@ -70,8 +70,7 @@ def _row(standing: Standing) -> dict[str, Any]:
         "throughput": standing.throughput and _parts(standing.throughput),
         "runs": standing.runs,
         "tiers": standing.tiers,
-        "sources": standing.sources,
-        "systems": standing.systems,
+        "traits": standing.traits,
         "typical_run_ids": standing.typical_run_ids,
     }
 
@@ -84,8 +83,7 @@ def _standing(row: sa.Row[*tuple[Any, ...]]) -> Standing:
         throughput=row.throughput and _estimate(row.devices, row.throughput),
         runs=row.runs,
         tiers=[_TIERS[tier] for tier in row.tiers],
-        sources=row.sources,
-        systems=row.systems,
+        traits=row.traits,
         typical_run_ids=row.typical_run_ids,
     )
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from trustbench.database import text_array
-from trustbench.method.selection import in_view
+from trustbench.method.selection import in_view, trusted_or_all
 from trustbench.method.tally import Standing
 from trustbench.runs.models import Run, Summary, eligible
 from trustbench.runs.summaries import RECORD, short_decimals
@@ -78,9 +78,8 @@ def _latencies(packed: bytes) -> Latencies | None:
 
 def capability_sheet(session: Session, standings: Iterable[Standing]) -> Sheet | None:
     """The newest among a few typical runs, of trusted devices if there are any."""
-    chosen = in_view(standings)
-    trusted = [standing for standing in chosen if standing.view == "trusted"]
-    run_ids = dict.fromkeys(run for each in trusted or chosen for run in each.typical_run_ids)
+    chosen = trusted_or_all(in_view(standings))
+    run_ids = dict.fromkeys(run for each in chosen for run in each.typical_run_ids)
     asked = {"run_ids": " ".join(islice(run_ids, _SHEETS_TRIED))}
     row = session.connection().execute(_NEWEST_SHEET, asked).first()
     return Sheet._make(row) if row else None

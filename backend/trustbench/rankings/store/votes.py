@@ -33,6 +33,7 @@ def write(session: Session, votes_by_device: Mapping[int, Sequence[Vote]]) -> No
             first = slate[0]
             known_of = {**first.setting._asdict(), **first._asdict(), **first.provenance._asdict()}
             kind = {name: known_of[name] for name in _KIND}
+            kind["traits"] = dict(first.provenance.traits)
             kind["series"] = [vote.setting.series for vote in slate]
             kind_id = hashlib.sha256(to_json(kind)).digest()[:16]
             kinds[kind_id] = {"id": kind_id, **kind}
@@ -122,7 +123,7 @@ def _unpacked(rows: Sequence[Any], wanted: Collection[str]) -> Iterator[Votes]:
     crowded = _crowded_caps(rows)
     for row in rows:
         pool, platform_id, firmware, latest = row.pool, row.platform_id, row.firmware, row.latest
-        provenance = Provenance(Tier(row.tier), row.trusted, row.source, row.os)
+        provenance = Provenance(Tier(row.tier), row.trusted, tuple(sorted(row.traits.items())))
         slates = np.frombuffer(row.records, _RECORD).reshape(len(row.caps), len(row.series))
         for cap, alike in _by_cap(slates, row.caps, crowded):
             # Copied, each series' figures lie together, which sorts and joins far faster.

@@ -140,7 +140,7 @@ function Results({
       <Section title="The same load on every platform">
         <Table label="Hosts by platform" columns={["Platform", { number: "Hosts" }, { number: "p99" }, "Based on"]}>
           <tbody>
-            {candidates.map(({ curve: { key, platform, citation, pool, points }, measured, plan: result }) => (
+            {candidates.map(({ curve: { key, platform, citation, pool, points, view }, measured, plan: result }) => (
               <tr key={key} className={key === curve.key ? "selected" : undefined}>
                 <th scope="row">
                   <PlatformLink platform={platform} cited={Boolean(citation)} />
@@ -158,7 +158,7 @@ function Results({
                 <td className="muted">
                   {citation
                     ? `cited: ${citationName(citation)}${lacksSpread(measured) ? "; an average only, so optimistic" : ""}`
-                    : `${count(points[0]?.devices ?? 0, "device")}, ${pool?.label}`}
+                    : `${count(points[0]?.devices ?? 0, view === "all" ? "unproven device" : "device")}, ${pool?.label}`}
                 </td>
               </tr>
             ))}
@@ -169,10 +169,10 @@ function Results({
   );
 }
 
-/** Fewest hosts first. Bare averages flatter a platform and an emulator protects nothing, so those come last. */
+/** Fewest hosts first. Last come bare averages, which flatter a platform, then unproven figures, then emulators. */
 function planAll(curves: Schemas["Curve"][], rate: number, targetMs: number): Candidate[] {
   const doubt = ({ curve, measured }: Candidate) =>
-    curve.platform.class === "software" ? 2 : Number(lacksSpread(measured));
+    4 * Number(curve.platform.class === "software") + 2 * Number(curve.view === "all") + Number(lacksSpread(measured));
   const cost = ({ plan: result }: Candidate) => (result.possible ? result.hosts : 1e15 + result.floorMs);
   return curves
     .flatMap((curve) => {

@@ -37,7 +37,7 @@ export function BoardChart({ board, rows, log }: Props) {
   const caption = [
     board.better === "lower" ? "Lower is better." : "Higher is better.",
     log && "Log scale.",
-    "Whiskers are 95% intervals, from six devices up.",
+    "Whiskers are 95% intervals, where there are enough devices.",
     shown.length < rows.length && `The first ${shown.length} of ${rows.length} rows.`,
   ];
   return (

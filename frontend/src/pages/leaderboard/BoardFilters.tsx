@@ -11,7 +11,9 @@ const plain = (values: string[]) => values.map((value) => ({ value, label: capit
 export function BoardFilters({ board, log }: { board: Schemas["Board"]; log: boolean }) {
   const [state, update] = useUrlState();
   const { applied, available } = board;
-  const [opened] = useState(Boolean(state.vendor || state.source || state.os || state.profile || state.transport));
+  const [opened] = useState(
+    Boolean(state.vendor || board.traits.some(({ chosen }) => chosen) || state.profile || state.transport),
+  );
   const kind = applied.pool.transport ? "tpm" : "cpu";
   const pools = [applied.pool, ...available.pools.filter((pool) => pool.label !== applied.pool.label)];
   // Virtual TPMs are always on offer, so that their empty board can ask for a first result.
@@ -20,6 +22,7 @@ export function BoardFilters({ board, log }: { board: Schemas["Board"]; log: boo
 
   const filter = (name: string, label: string, options: { value: string; label: string }[]) => (
     <Select
+      key={name}
       label={label}
       value={state[name] ?? ""}
       options={[{ value: "", label: "Any" }, ...options]}
@@ -99,12 +102,13 @@ export function BoardFilters({ board, log }: { board: Schemas["Board"]; log: boo
             available.vendors.map((value) => ({ value, label: value })),
           )}
           {filter("tier", "Tier", plain([...new Set([...views, ...available.tiers])]))}
-          {filter(
-            "source",
-            "Source",
-            available.sources.map((value) => ({ value, label: value })),
+          {board.traits.map(({ name, label, chosen, values }) =>
+            filter(
+              name,
+              label,
+              [...new Set([...values, chosen ?? []].flat())].map((value) => ({ value, label: value })),
+            ),
           )}
-          {filter("os", "System", plain(available.os))}
           <Segments
             label="Scale"
             value={log ? "log" : "linear"}

@@ -1,6 +1,7 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { Link, useParams } from "@tanstack/react-router";
 import { answer, api, type Schemas } from "../../api/client";
+import { useMethod } from "../../api/queries";
 import { spansDecades } from "../../charts/axis";
 import { Loaded } from "../../components/Loaded";
 import { PageHeader } from "../../components/PageHeader";
@@ -17,16 +18,20 @@ import { useFirmwares } from "./useFirmwares";
 import "./leaderboard.css";
 
 const SERIES = ["bytes", "chunk", "concurrency", "vector", "attester"];
-const FILTERS = ["class", "vendor", "tier", "source", "os", "transport", "profile", "passthrough", "group", "measure"];
+const FILTERS = ["class", "vendor", "tier", "transport", "profile", "passthrough", "group", "measure"];
 
 export default function LeaderboardPage() {
   const { metric } = useParams({ from: "/leaderboards/$metric" });
   const [state] = useUrlState();
-  const query = Object.fromEntries([...SERIES, ...FILTERS].map((name) => [name, state[name] || undefined]));
+  const method = useMethod();
+  const names = [...SERIES, ...FILTERS, ...(method.data?.traits ?? [])];
+  const query = Object.fromEntries(names.map((name) => [name, state[name] || undefined]));
   const board = useQuery({
     queryKey: ["board", metric, query],
     queryFn: () => answer(api.GET("/api/v1/leaderboards/{metric}", { params: { path: { metric }, query } })),
     placeholderData: keepPreviousData,
+    // The address may hold a filter whose name has not arrived yet.
+    enabled: !method.isPending || Object.keys(state).length === 0,
   });
 
   return (
@@ -43,6 +48,7 @@ export default function LeaderboardPage() {
 
 function Board({ board, query }: { board: Schemas["Board"]; query: UrlState }) {
   const [state] = useUrlState();
+  const method = useMethod().data;
   const firmwaresOf = useFirmwares();
   const rows = board.rows.filter((row) =>
     matchesSearch([rowName(row), row.platform.vendor, ...firmwaresOf(row)].join(" "), state.q),
@@ -68,13 +74,26 @@ function Board({ board, query }: { board: Schemas["Board"]; query: UrlState }) {
           <p className="note">
             {board.statistic === "p5" &&
               "A run counts with its 5th-percentile round, which other work on the machine disturbs least. "}
-            Each device has one vote, and a platform’s figure is the median vote. Under six devices it is provisional.
+            Each device has one vote, and a platform’s figure is the median vote.{" "}
+            {method && `Under ${method.devices_for_interval} devices it is provisional. `}
             “=” marks a tie, and a “close” row cannot be told from the one above it.{" "}
             <Link to="/method" hash="ranking">
               How ranking works
             </Link>
           </p>
         </>
+      )}
+      {board.omitted > 0 && (
+        <p className="note">
+          Left out, as having the fewest devices: {count(board.omitted, "unproven row")}.{" "}
+          {board.applied.tier === "trusted" ? (
+            <Link to="." search={{ ...state, tier: "all" }}>
+              See all submissions
+            </Link>
+          ) : (
+            "A filter brings them back."
+          )}
+        </p>
       )}
       {!anyRanked && rows.length > 0 && !state.q && (
         <p className="note">

@@ -19,7 +19,8 @@ export function boardAnswer({ rows, unit }: { rows: Row[]; unit: string }): stri
     return `Nothing is ranked here yet, but ${rowName(other)} ${how} ${quantity(other.value, unit)}.`;
   }
   const figure = quantity(first.value, unit);
-  const caveat = first.provisional ? ` (provisional, from ${count(first.devices, "device")})` : "";
+  const device = first.view === "all" && ranked.some(({ view }) => view === "trusted") ? "unproven device" : "device";
+  const caveat = first.provisional ? ` (provisional, from ${count(first.devices, device)})` : "";
   if (first === last) return `${rowName(first)} is the only platform ranked so far, at ${figure}${caveat}.`;
 
   const leaders = ranked.filter((row) => row.rank === first.rank);

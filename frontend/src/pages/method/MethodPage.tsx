@@ -1,5 +1,7 @@
 import { Link } from "@tanstack/react-router";
+import { useMethod } from "../../api/queries";
 import { Facts } from "../../components/Facts";
+import { Loaded } from "../../components/Loaded";
 import { Marker } from "../../components/Marker";
 import { PageHeader } from "../../components/PageHeader";
 import { TPM_CLASSES } from "../../components/platformClass";
@@ -7,6 +9,7 @@ import { Section } from "../../components/Section";
 import { Table } from "../../components/Table";
 import { capitalised } from "../../format/words";
 import { Dumps } from "./Dumps";
+import { Ranking } from "./Ranking";
 import "./method.css";
 
 const SECTIONS = {
@@ -125,36 +128,9 @@ export default function MethodPage() {
           </div>
         </Section>
         <Section {...section("ranking")}>
-          <ol>
-            <li>
-              <strong>One device, one vote:</strong> the median of its last five runs on its latest firmware.
-            </li>
-            <li>
-              <strong>A platform’s figure</strong> is the median vote. From six devices it has a 95% interval, from
-              order statistics; with fewer it is provisional.
-            </li>
-            <li>
-              <strong>Ties.</strong> Platforms share a rank when none of them can be told from the others. TPM drivers
-              poll, so hardware TPMs within about 1 ms tie too.
-            </li>
-            <li>
-              <strong>Like with like.</strong> Direct access, a resource manager, Windows, passthrough and the quick
-              profile are ranked apart. A platform that was only measured another way is listed below the ranks.
-            </li>
-            <li>
-              <strong>Trusted first.</strong> Keys are free, so anyone could sign invented numbers. A board opens on its
-              trusted results where they hold two platforms, with the community’s figure beside each.
-            </li>
-            <li>
-              <strong>No source dominates.</strong> In one row, an address or team casts at most 12 community votes, or
-              3 for verified cloud TPMs, and a TDX machine casts one. Hosts that prove the same TPM are one device.
-            </li>
-            <li>
-              <strong>The score</strong> is 100 times the geometric mean of speed against a fixed baseline, Infineon’s
-              SLB9670, over random numbers, SHA-256, ECDSA and RSA signatures and ECC key creation. A platform that
-              lacks one has no score.
-            </li>
-          </ol>
+          <Loaded query={useMethod()} what="the ranking rules">
+            {(method) => <Ranking method={method} />}
+          </Loaded>
         </Section>
         <Section
           {...section("tiers")}
@@ -178,9 +154,9 @@ export default function MethodPage() {
             operation is witnessed.
           </p>
           <p>
-            <strong>Quarantine.</strong> A run that is far outside its family, has samples that cannot fit its duration,
-            claims hardware over a socket or is contradicted by its TPM’s clock counts on no board until an operator
-            approves it. Its page gives the reason.
+            <strong>Quarantine.</strong> A run that is physically impossible, is far outside its family, has samples
+            that cannot fit its duration, claims hardware over a socket or is contradicted by its TPM’s clock counts on
+            no board until an operator approves it. Its page gives the reason.
           </p>
         </Section>
         <Section

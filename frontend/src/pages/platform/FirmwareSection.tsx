@@ -6,20 +6,23 @@ import { IntervalChart } from "../../charts/lazy";
 import { Advisories, advisoryKey, isOpen } from "../../components/Advisories";
 import { Select } from "../../components/fields";
 import { classOf } from "../../components/platformClass";
-import { Uncertainty } from "../../components/provenance";
+import { Uncertainty, Unproven } from "../../components/provenance";
 import { Section } from "../../components/Section";
 import { Table } from "../../components/Table";
 import { grouped } from "../../format/groups";
 import { quantity } from "../../format/units";
-import { capitalised, seriesName } from "../../format/words";
+import { capitalised, seriesKey, seriesName } from "../../format/words";
 import { useUrlState } from "../../shell/useUrlState";
-import { resultKey } from "./firmwareAnswer";
 
 export function FirmwareSection({ platform }: { platform: Schemas["PlatformDetail"] }) {
   const [state, update] = useUrlState();
   const { results, by_firmware: versions } = platform;
+  // The table opens on the operation that the advice above it quotes.
+  const [gain] = platform.firmware_advice?.changes ?? [];
+  const quoted = gain && seriesKey(gain);
   const chosen =
     results.find((result) => resultKey(result) === state.series) ??
+    results.find((result) => seriesKey(result) === quoted) ??
     results.find((result) => result.metric === "tpm.sign.ecdsa-p256") ??
     results[0];
   if (!chosen || versions.length === 0) return null;
@@ -113,7 +116,9 @@ export function FirmwareSection({ platform }: { platform: Schemas["PlatformDetai
                   <span className="muted">not measured this way</span>
                 )}
               </td>
-              <td className="number">{result?.devices ?? devices}</td>
+              <td className="number">
+                {result?.devices ?? devices} {result && <Unproven view={result.view} />}
+              </td>
               <td>
                 <span className="row">
                   {own.filter(isOpen).map(({ id, verdict }) => (
@@ -130,4 +135,9 @@ export function FirmwareSection({ platform }: { platform: Schemas["PlatformDetai
       </Table>
     </Section>
   );
+}
+
+function resultKey(result: Schemas["PlatformResult"]): string {
+  const { profile, transport, passthrough } = result.pool;
+  return [seriesKey(result), profile, transport, passthrough && "passthrough"].filter(Boolean).join(":");
 }

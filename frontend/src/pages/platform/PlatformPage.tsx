@@ -8,7 +8,7 @@ import { Loaded } from "../../components/Loaded";
 import { BoardLink, poolFilters } from "../../components/links";
 import { PageHeader } from "../../components/PageHeader";
 import { classOf } from "../../components/platformClass";
-import { Cited, Provenance, Uncertainty } from "../../components/provenance";
+import { Cited, Provenance, Uncertainty, Unproven } from "../../components/provenance";
 import { Section } from "../../components/Section";
 import { GroupRow, Table } from "../../components/Table";
 import { grouped } from "../../format/groups";
@@ -16,16 +16,16 @@ import { ABSENT, count, interval, quantity } from "../../format/units";
 import { capitalised, inSentence, seriesKey, seriesName } from "../../format/words";
 import { useUrlState } from "../../shell/useUrlState";
 import { FirmwareSection } from "./FirmwareSection";
-import { firmwareAnswer } from "./firmwareAnswer";
 import { PlatformRuns } from "./PlatformRuns";
 
 type Detail = Schemas["PlatformDetail"];
 
 export default function PlatformPage() {
   const { id } = useParams({ from: "/platforms/$id" });
+  const [{ firmware, everything }] = useUrlState();
   return (
     <div className="page">
-      <Loaded query={usePlatform(id)} what="the platform">
+      <Loaded query={usePlatform(id, { firmware, everything: Boolean(everything) })} what="the platform">
         {(platform) => <Platform platform={platform} />}
       </Loaded>
     </div>
@@ -33,13 +33,12 @@ export default function PlatformPage() {
 }
 
 function Platform({ platform }: { platform: Detail }) {
-  const [{ firmware }] = useUrlState();
   const { label, meaning } = classOf(platform);
   const sheet = platform.capability_sheet;
   return (
     <>
       <PageHeader eyebrow={`${platform.vendor} · ${label}`} title={platform.name} explanation={meaning}>
-        {platform.by_firmware.length > 0 ? firmwareAnswer(platform.by_firmware, firmware) : summary(platform)}
+        {platform.firmware_advice?.summary ?? summary(platform)}
       </PageHeader>
       <Facts
         look="readouts"
@@ -60,6 +59,7 @@ function Platform({ platform }: { platform: Detail }) {
       />
       <FirmwareSection platform={platform} />
       {platform.results.length > 0 && <Results platform={platform} />}
+      {platform.omitted > 0 && <Omitted results={platform.omitted} />}
       {platform.cited.length > 0 && <CitedResults cited={platform.cited} />}
       {sheet && (
         <Section
@@ -85,11 +85,25 @@ function Platform({ platform }: { platform: Detail }) {
   );
 }
 
-function summary({ results, cited, devices }: Detail): string {
-  const first = results.find((result) => result.metric === "dcap.verify") ?? results[0];
+function summary({ results, cited }: Detail): string {
+  const first = results.find(({ metric, view }) => metric === "dcap.verify" && view === results[0]?.view) ?? results[0];
   if (first)
-    return `Across ${count(devices, "device")}, it does ${inSentence(seriesName(first))} ${first.unit === "ms" ? "in" : "at"} ${quantity(first.value, first.unit)}.`;
+    return `Across ${count(first.devices, first.view === "trusted" ? "trusted device" : "unproven device")}, it does ${inSentence(seriesName(first))} ${first.unit === "ms" ? "in" : "at"} ${quantity(first.value, first.unit)}.`;
   return `Nobody has submitted a run from this platform yet; all that is known is ${count(cited.length, "cited figure")}.`;
+}
+
+function Omitted({ results }: { results: number }) {
+  const [state, update] = useUrlState();
+  return (
+    <p className="note">
+      Left out, as having the fewest devices: {count(results, "unproven result")}.{" "}
+      {!state.everything && (
+        <button type="button" className="button" onClick={() => update({ everything: "yes" })}>
+          Show more
+        </button>
+      )}
+    </p>
+  );
 }
 
 function Results({ platform }: { platform: Detail }) {
@@ -123,7 +137,9 @@ function Results({ platform }: { platform: Detail }) {
                 <td className="number">
                   {result.devices > 1 ? interval(result.spread.min, result.spread.max, result.unit) : ABSENT}
                 </td>
-                <td className="number">{result.devices}</td>
+                <td className="number">
+                  {result.devices} <Unproven view={result.view} />
+                </td>
                 <td>
                   <Provenance {...result} />
                 </td>

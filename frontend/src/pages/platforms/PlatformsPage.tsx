@@ -64,7 +64,7 @@ export default function PlatformsPage() {
           />
         </div>
         <Loaded query={found} what="the platforms">
-          {({ searched, notes }) =>
+          {({ searched, notes, omitted }) =>
             shown.length === 0 ? (
               <NothingFound />
             ) : (
@@ -72,6 +72,11 @@ export default function PlatformsPage() {
                 <Table label="Platforms" columns={COLUMNS}>
                   {searched ? <Rows platforms={shown} withClass /> : <ByClass platforms={shown} />}
                 </Table>
+                {omitted > 0 && (
+                  <p className="note">
+                    Left out, as having the fewest devices: {count(omitted, "unproven platform")}. A search finds them.
+                  </p>
+                )}
                 {notes.map((note) => (
                   <p key={note} className="note">
                     {note}

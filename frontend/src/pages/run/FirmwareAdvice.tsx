@@ -3,14 +3,14 @@ import type { Schemas } from "../../api/client";
 import { usePlatform } from "../../api/queries";
 import { Advisories } from "../../components/Advisories";
 import { Section } from "../../components/Section";
-import { firmwareAnswer } from "../platform/firmwareAnswer";
 
 export function FirmwareAdvice({ run }: { run: Schemas["RunDetail"] }) {
-  const versions = usePlatform(run.platform.id).data?.by_firmware ?? [];
+  const platform = usePlatform(run.platform.id, { firmware: run.firmware }).data;
+  const isKnown = platform?.by_firmware.some(({ firmware }) => firmware === run.firmware);
   return (
     <Section title="Would a firmware update help?">
       <p className="prose">
-        {versions.some(({ firmware }) => firmware === run.firmware) && `${firmwareAnswer(versions, run.firmware)} `}
+        {isKnown && `${platform?.firmware_advice?.summary} `}
         <Link
           className="nowrap"
           to="/platforms/$id"

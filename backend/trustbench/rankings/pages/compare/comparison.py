@@ -1,14 +1,14 @@
 """Sets a few subjects against a baseline, series by series."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
 from trustbench.method.intervals import Estimate
-from trustbench.method.pool import Pool
 from trustbench.method.scale import Scale, series_order
+from trustbench.method.selection import choose_pool, is_trusted, trusted_or_all
 from trustbench.method.tally import Standing
 from trustbench.method.vocabulary import Measure, View
 from trustbench.problems import Problem
@@ -59,10 +59,17 @@ def compare(
     known = {*standings, *cited_series}
     for key in sorted(known & {only} if only else known, key=series_order):
         scale = Scale.of(key, measure)
-        pool = _common_pool(standings[key], base)
+        offers = [trusted_or_all(own) for own in standings[key]]
+        runs = [
+            s
+            for results, own in zip(subjects, offers, strict=True)
+            if results.subject.kind == "run"
+            for s in own
+        ]
+        pool = _common_pool(offers, base, runs)
         cells = [
             _measured(scale, results, own, pool) if own else _cited(scale, results.cited)
-            for results, own in zip(subjects, standings[key], strict=True)
+            for results, own in zip(subjects, offers, strict=True)
         ]
         _set_against(scale, cells, cells[base])
         values = [cell.shown if cell else None for cell in cells]
@@ -76,11 +83,20 @@ def compare(
     return Comparison(baseline=baseline, subjects=[s.subject for s in subjects], series=series)
 
 
-def _common_pool(standings: list[list[Standing]], base: int) -> str | None:
-    """Of the baseline's pools, the one that most subjects have."""
-    shared = Counter(standing.setting.pool for own in standings for standing in own)
-    choices = [standing.setting.pool for standing in standings[base]] or list(shared)
-    return min(choices, key=lambda p: (-shared[p], Pool.from_key(p).preference), default=None)
+def _common_pool(standings: list[list[Standing]], base: int, runs: list[Standing]) -> str | None:
+    """Of the baseline's pools, the one that most subjects have.
+
+    A run that is named has a say like a trusted figure, since no stranger can change it.
+    """
+
+    def firm(standing: Standing) -> bool:
+        return is_trusted(standing) or standing in runs
+
+    own = standings[base]
+    # An unproven baseline must not decide which of the others' trusted figures are shown.
+    if any(firm(standing) for each in standings for standing in each):
+        own = list(filter(firm, own))
+    return choose_pool(standings, among={standing.setting.pool for standing in own}, firm=firm)
 
 
 def _measured(scale: Scale, results: Results, own: list[Standing], pool: str | None) -> _Cell:

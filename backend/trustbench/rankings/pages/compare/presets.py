@@ -7,6 +7,13 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from trustbench.method.intervals import MIN_DEVICES
+from trustbench.method.selection import (
+    TRUSTED_TO_RANK,
+    choose_view,
+    devices_of,
+    in_view,
+    is_trusted,
+)
 from trustbench.method.vocabulary import LATEST
 from trustbench.rankings import shapes
 from trustbench.rankings.schemas import (
@@ -17,6 +24,7 @@ from trustbench.rankings.store.models import StandingRow
 from trustbench.rankings.store.platforms import (
     cited_figures,
 )
+from trustbench.rankings.store.standings import OWN_VIEWS, read_standings
 from trustbench.references.models import CitedFigureRow
 from trustbench.runs.models import PlatformRow
 
@@ -58,13 +66,16 @@ def _numbers(generation: str | None) -> list[int]:
 
 
 def _measured(session: Session, id_: str, title: str, oldest_first: list[str]) -> Preset | None:
-    most = sa.func.max(StandingRow.devices)
-    rows = session.execute(
-        sa.select(StandingRow.platform_id, most)
-        .where(StandingRow.platform_id.in_(oldest_first), StandingRow.firmware == LATEST)
-        .group_by(StandingRow.platform_id)
+    standings = read_standings(
+        session,
+        StandingRow.platform_id.in_(oldest_first),
+        StandingRow.firmware == LATEST,
+        OWN_VIEWS,
     )
-    devices = dict(rows.all())
+    trusted = {standing.setting.platform_id for standing in filter(is_trusted, standings)}
+    view = choose_view(len(trusted), needed=TRUSTED_TO_RANK)
+    most_last = sorted(in_view(standings, view), key=devices_of)
+    devices = {standing.setting.platform_id: devices_of(standing) for standing in most_last}
     newest_first = [platform for platform in reversed(oldest_first) if platform in devices]
     best_known = sorted(newest_first, key=lambda platform: -devices[platform])[:MAX_SUBJECTS]
     chosen = [platform for platform in oldest_first if platform in best_known]

@@ -4,22 +4,29 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from trustbench.catalog import Series
 from trustbench.method import score
 from trustbench.method.pool import Pool
-from trustbench.method.scale import Scale, series_order
-from trustbench.method.selection import TRUSTED_TO_RANK, choose_view
+from trustbench.method.scale import Scale
+from trustbench.method.selection import (
+    ROWS,
+    TRUSTED_TO_RANK,
+    choose_pool,
+    choose_view,
+    devices_of,
+    fit,
+    in_view,
+    is_trusted,
+)
 from trustbench.method.tally import Standing, tally
 from trustbench.method.ties import places
-from trustbench.method.vocabulary import LATEST, Params, Setting, Tier, View
+from trustbench.method.vocabulary import LATEST, Setting, Tier, View
 from trustbench.rankings import shapes
 from trustbench.rankings.filters import Filters
+from trustbench.rankings.pages.board.choices import available_filters, trait_filters
 from trustbench.rankings.schemas import (
     AppliedFilters,
-    AvailableFilters,
     Board,
     BoardRow,
     Leaders,
@@ -30,12 +37,14 @@ from trustbench.rankings.store.platforms import (
     cited_figures,
     platforms_by_id,
 )
-from trustbench.rankings.store.standings import of_metric, read_standings
+from trustbench.rankings.store.standings import read_standings
+from trustbench.rankings.store.traits import SOURCE, SYSTEM
 from trustbench.rankings.store.votes import read_votes_of_one
 from trustbench.references.models import CitedFigureRow
 from trustbench.runs.schemas import PlatformOut
 
 _LEADERS = 5
+_EMPTY, _UNPROVEN, _TRUSTED = range(3)
 
 
 def build_board(session: Session, scale: Scale, filters: Filters) -> Board:
@@ -54,40 +63,47 @@ def build_board(session: Session, scale: Scale, filters: Filters) -> Board:
     ]
 
     wanted = filters.wanted_pool(scale.subject)
-    pool = _choose_pool(wanted, standings, filters.view)
-    view = filters.view or _choose_view(s for s in standings if _pool(s) == pool)
+    offered = in_view(standings, filters.view)
+    pool, view = _choose(offered, wanted, filters.view)
     flaws = advisories.affecting(session, scale.key)
     rows = _Rows(scale, platforms, pool, view, {(s.setting, s.view): s for s in standings}, flaws)
+    nearest = rows.nearest(offered, any_view=filters.view is None)
+    shown = fit(
+        nearest, ROWS, trusted=rows.has_trusted, devices=devices_of, asked=view != "trusted"
+    )
+    traits = trait_filters(filters, stored, cited, platforms)
     return Board(
         **scale.fields,
         explanation=scale.series.metric.explanation if scale.series else score.EXPLANATION,
         statistic=_statistic(scale),
         rows=[
-            *rows.ranked(),
-            *rows.unranked(any_view=filters.view is None),
+            *rows.ranked(shown),
+            *rows.unranked(shown),
             *rows.cited(c for c in cited if c.platform_id in admitted and filters.admits_cited(c)),
         ],
         applied=AppliedFilters(
             class_=filters.class_,
             vendor=filters.vendor,
             tier=filters.tier or view,
-            source=filters.source,
-            os=filters.os,
+            source=traits[SOURCE.name].chosen,
+            os=traits[SYSTEM.name].chosen,
             group=filters.group,
             pool=shapes.pool_info(pool.key),
             fallback=pool != wanted,
         ),
-        available=_available(session, scale, filters, stored, cited, platforms),
+        available=available_filters(session, scale, filters, stored, cited, platforms, traits),
+        traits=list(traits.values()),
+        omitted=len(nearest) - len(shown),
         software_platforms=sum(p.platform_class == "software" for p in platforms.values()),
     )
 
 
 def leaders(session: Session, scale: Scale) -> Leaders:
-    """The top of the default board, or of the software one where only that ranks anybody."""
+    """The top of the default board, or of the software one where that is better founded."""
     board = build_board(session, scale, Filters())
-    if not _ranked(board) and board.software_platforms:
+    if _founded(board) < _TRUSTED and board.software_platforms:
         software = build_board(session, scale, Filters(class_="software"))
-        board = software if _ranked(software) else board
+        board = max(board, software, key=_founded)
     return Leaders(
         **scale.fields,
         pool=board.applied.pool,
@@ -96,6 +112,11 @@ def leaders(session: Session, scale: Scale) -> Leaders:
         platforms=_ranked(board),
         rows=board.rows[: min(_ranked(board), _LEADERS)],
     )
+
+
+def _founded(board: Board) -> int:
+    ranked = [row for row in board.rows if row.kind == "ranked"]
+    return max((_TRUSTED if row.view == "trusted" else _UNPROVEN for row in ranked), default=_EMPTY)
 
 
 def _ranked(board: Board) -> int:
@@ -122,19 +143,14 @@ def _pool(standing: Standing) -> Pool:
     return Pool.from_key(standing.setting.pool)
 
 
-def _choose_pool(wanted: Pool, standings: list[Standing], view: View | None) -> Pool:
-    """Trusted pools come first, or one invented run in an empty pool would replace the board."""
-    by_pool: dict[Pool, list[Standing]] = defaultdict(list)
-    for standing in standings:
-        by_pool[_pool(standing)].append(standing)
-    filled = {pool for pool, own in by_pool.items() if any(s.view == (view or "all") for s in own)}
-    trusted = {pool for pool in filled if not view and _choose_view(by_pool[pool]) == "trusted"}
-    return min(trusted or filled or {wanted}, key=lambda pool: (pool != wanted, pool.preference))
-
-
-def _choose_view(standings: Iterable[Standing]) -> View:
-    trusted = {s.setting.platform_id for s in standings if s.view == "trusted"}
-    return choose_view(len(trusted), needed=TRUSTED_TO_RANK)
+def _choose(offered: list[Standing], wanted: Pool, view: View | None) -> tuple[Pool, View]:
+    by_platform: dict[str, list[Standing]] = defaultdict(list)
+    for standing in offered:
+        by_platform[standing.setting.platform_id].append(standing)
+    enough = 1 if view else TRUSTED_TO_RANK
+    key = choose_pool(by_platform.values(), enough=enough, wanted=wanted.key) or wanted.key
+    trusted = {s.setting.platform_id for s in offered if s.setting.pool == key and is_trusted(s)}
+    return Pool.from_key(key), view or choose_view(len(trusted), needed=TRUSTED_TO_RANK)
 
 
 def _statistic(scale: Scale) -> str:
@@ -152,8 +168,20 @@ class _Rows:
     standings: Mapping[tuple[Setting, View], Standing]
     flaws: Mapping[tuple[Setting, View], set[str]]
 
-    def ranked(self) -> list[BoardRow]:
-        standings = self._best_first(filter(self._is_ranked, self.standings.values()))
+    def nearest(self, offered: list[Standing], *, any_view: bool) -> list[Standing]:
+        """For each row, the standing that is nearest to this board's. `offered` is `in_view`."""
+        nearest: dict[tuple[str, str], Standing] = {}
+        for standing in sorted(offered, key=lambda s: (not is_trusted(s), _pool(s) != self.pool)):
+            nearest.setdefault((standing.setting.platform_id, standing.setting.firmware), standing)
+        if not any_view or self.view != "trusted":
+            return list(nearest.values())
+        return [s if is_trusted(s) else s._replace(view="community") for s in nearest.values()]
+
+    def has_trusted(self, standing: Standing) -> bool:
+        return (standing.setting, "trusted") in self.standings
+
+    def ranked(self, shown: list[Standing]) -> list[BoardRow]:
+        standings = self._best_first(filter(self._is_ranked, shown))
         rows = [self._row(standing) for standing in standings]
         estimates = [
             self.scale.polled(self.scale.estimate(standing), row.platform.platform_class)
@@ -163,22 +191,13 @@ class _Rows:
             row.rank, row.tied, row.near_above = place.rank, place.tied, place.near_above
         return rows
 
-    def unranked(self, *, any_view: bool) -> list[BoardRow]:
-        """For each platform without a rank, its standing that is nearest to this board's."""
-        views = {self.view, "community"} if any_view and self.view == "trusted" else {self.view}
-        nearest: dict[tuple[str, str], Standing] = {}
-        for standing in sorted(
-            (standing for standing in self.standings.values() if standing.view in views),
-            key=lambda s: (s.view != self.view, _pool(s) != self.pool, _pool(s).preference),
-        ):
-            nearest.setdefault((standing.setting.platform_id, standing.setting.firmware), standing)
-
+    def unranked(self, shown: list[Standing]) -> list[BoardRow]:
         rows = []
-        for standing in self._best_first(s for s in nearest.values() if not self._is_ranked(s)):
+        for standing in self._best_first(s for s in shown if not self._is_ranked(s)):
             row = self._row(standing)
             apart = _pool(standing).differences(self.pool)
             row.kind = "other-pool" if apart else "other-view"
-            row.label = ", ".join(apart + ([standing.view] if standing.view != self.view else []))
+            row.label = ", ".join(apart + ([] if self._is_in_view(standing) else [standing.view]))
             rows.append(row)
         return rows
 
@@ -202,7 +221,11 @@ class _Rows:
         return sorted(rows, key=lambda row: self.scale.best_first(row.value))
 
     def _is_ranked(self, standing: Standing) -> bool:
-        return standing.view == self.view and _pool(standing) == self.pool
+        return self._is_in_view(standing) and _pool(standing) == self.pool
+
+    def _is_in_view(self, standing: Standing) -> bool:
+        """Among all devices, a platform that has trusted ones keeps their figure."""
+        return standing.view == self.view or is_trusted(standing)
 
     def _best_first(self, standings: Iterable[Standing]) -> list[Standing]:
         return sorted(
@@ -226,52 +249,10 @@ class _Rows:
             firmware=None if setting.firmware == LATEST else setting.firmware,
             runs=standing.runs,
             tiers=standing.tiers,
-            sources=standing.sources,
+            sources=standing.traits[SOURCE.name],
+            view=standing.view,
             advisories=len(self.flaws.get((setting, standing.view), ())),
             spread=shapes.spread(estimate),
             pool=shapes.pool_info(setting.pool),
             community=shapes.figure(self.scale.estimate(community)) if community else None,
         )
-
-
-def _available(
-    session: Session,
-    scale: Scale,
-    filters: Filters,
-    standings: list[Standing],
-    cited: list[CitedFigureRow],
-    platforms: Mapping[str, PlatformOut],
-) -> AvailableFilters:
-    """Software TPMs have their own board, so neither board offers the other's choices."""
-    software = filters.class_ == "software"
-    shown = {id_ for id_, p in platforms.items() if (p.platform_class == "software") == software}
-    standings = [standing for standing in standings if standing.setting.platform_id in shown]
-    cited = [row for row in cited if row.platform_id in shown]
-    tiers: set[Tier | View] = {tier for s in standings for tier in (s.view, *s.tiers)}
-    if cited:
-        tiers |= {"all", "trusted", Tier.REFERENCE}
-    tier_order: list[Tier | View] = ["trusted", "community", "all", *Tier]
-    sources = {source for standing in standings for source in standing.sources}
-    pools = sorted({_pool(standing) for standing in standings}, key=lambda pool: pool.preference)
-    return AvailableFilters(
-        series=_series_with_data(session, scale.series.name) if scale.series else [{}],
-        measures=["latency", "throughput"] if scale.series else [],
-        classes=sorted({platform.platform_class for platform in platforms.values()}),
-        vendors=sorted({platforms[id_].vendor for id_ in shown}),
-        tiers=[tier for tier in tier_order if tier in tiers],
-        sources=sorted(sources | {row.citation["id"] for row in cited}),
-        os=sorted({system for standing in standings for system in standing.systems}),
-        pools=[shapes.pool_info(pool.key) for pool in pools],
-    )
-
-
-def _series_with_data(session: Session, metric: str) -> list[Params]:
-    keys = session.scalars(
-        sa.union(
-            sa.select(StandingRow.series).where(
-                of_metric(StandingRow.series, metric), StandingRow.firmware == LATEST
-            ),
-            sa.select(CitedFigureRow.series).where(of_metric(CitedFigureRow.series, metric)),
-        )
-    )
-    return [Series.from_key(key).params for key in sorted(keys, key=series_order)]
