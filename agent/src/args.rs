@@ -23,11 +23,11 @@ pub struct Setup {
     #[arg(long, value_name = "DIR", env = "TRUSTBENCH_STATE", value_hint = ValueHint::DirPath)]
     pub state: Option<PathBuf>,
 
-    /// Verify this TDX or SGX quote instead of the standard vector
+    /// Verify this TDX or SGX quote, or SEV-SNP report, instead of the standard vector
     #[arg(long, value_name = "FILE", requires = "collateral_source", help_heading = "DCAP")]
     pub quote: Option<PathBuf>,
 
-    /// The quote's collateral, as JSON
+    /// The quote's collateral as JSON, or the report's VCEK or VLEK
     #[arg(long, value_name = "FILE", requires = "quote", help_heading = "DCAP")]
     pub collateral: Option<PathBuf>,
 
@@ -38,6 +38,10 @@ pub struct Setup {
     /// The PCS or PCCS to fetch collateral from, for --quote or in a TDX guest
     #[arg(long, value_name = "URL", value_hint = ValueHint::Url, help_heading = "DCAP")]
     pub pcs: Option<PcsAddress>,
+
+    /// That service's TLS certificate, or its authority's, if it is not a public one
+    #[arg(long, value_name = "FILE", requires = "pcs", help_heading = "DCAP")]
+    pub pcs_certificate: Option<PathBuf>,
 }
 
 impl Setup {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde_json::Value;
-use trustbench_dcap::{DcapSuite, OwnQuote};
+use trustbench_dcap::{DcapSuite, NamedCertificates, QuoteFile, Vtpm};
 use trustbench_measure::Suite;
 use trustbench_tasks::TaskSuite;
 use trustbench_tls::TlsSuite;
@@ -12,6 +12,7 @@ use trustbench_tpm::TpmSuite;
 
 use crate::args::Setup;
 use crate::catalog::SuiteName;
+use crate::host;
 
 pub struct Suites {
     pub tpm: TpmSuite,
@@ -23,10 +24,12 @@ pub struct Suites {
 impl Suites {
     /// Reads the files that `setup` names, and touches nothing else.
     pub fn new(setup: &Setup, state_dir: &Path, quote_seed: Vec<u8>) -> Result<Self> {
-        let load = |quote| OwnQuote::load(quote, setup.collateral.as_deref(), setup.at);
+        let load = |quote| QuoteFile::load(quote, setup.collateral.as_deref(), setup.at);
+        let named = setup.pcs_certificate.as_deref().map(NamedCertificates::load).transpose()?;
+        let pcs = setup.pcs.clone().map(|pcs| pcs.trusting(named));
         let dcap = DcapSuite::new(trustbench_dcap::Config {
             quote: setup.quote.as_deref().map(load).transpose()?,
-            pcs: setup.pcs.clone(),
+            pcs: pcs.clone(),
             scratch: state_dir.join("scratch"),
         });
         let tpm = trustbench_tpm::Config {
@@ -34,7 +37,8 @@ impl Suites {
             state_dir: state_dir.to_owned(),
             quote_seed,
         };
-        let tasks = TaskSuite::new(tpm.clone(), setup.pcs.clone());
+        let dcap = dcap.with_vtpm(Vtpm::new(tpm.clone(), host::paravisor().is_some()));
+        let tasks = TaskSuite::new(tpm.clone(), pcs);
         Ok(Self { tpm: TpmSuite::new(tpm), dcap, tls: TlsSuite::new(), tasks })
     }
 

@@ -6,6 +6,7 @@ mod cpuid;
 #[cfg(target_os = "linux")]
 mod linux;
 mod machine;
+mod paravisor;
 mod warnings;
 #[cfg(windows)]
 mod windows;
@@ -16,6 +17,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use paravisor::paravisor;
 pub use warnings::warnings;
 
 /// The load average lags by a minute, so it would still blame the build that made this program.
@@ -35,9 +37,11 @@ impl Survey {
     pub fn take() -> Self {
         let hypervisor = cpuid::hypervisor(cpuid::query);
         #[cfg(target_os = "linux")]
-        return linux::survey(std::path::Path::new("/"), hypervisor);
+        let mut survey = linux::survey(std::path::Path::new("/"), hypervisor);
         #[cfg(windows)]
-        return windows::survey(hypervisor);
+        let mut survey = windows::survey(hypervisor);
+        survey.host.paravisor = paravisor().map(str::to_owned);
+        survey
     }
 }
 
@@ -73,6 +77,9 @@ pub struct Host {
     pub kernel: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hypervisor: Option<String>,
+    /// In a confidential VM behind a paravisor, the hardware that isolates it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paravisor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cloud: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -51,6 +51,7 @@ pub fn describe_host(host: &Host) -> String {
             .map(|count| format!("{count} thread{}", if count == 1 { "" } else { "s" })),
         host.os.as_ref().zip(host.kernel.as_ref()).map(|(os, kernel)| format!("{os} {kernel}")),
         host.guest.then(|| format!("guest of {place}")),
+        host.paravisor.as_ref().map(|kind| format!("confidential ({})", kind.to_uppercase())),
         host.instance_type.clone(),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")

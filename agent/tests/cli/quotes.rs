@@ -23,3 +23,19 @@ fn real_quotes_are_measured_as_their_own_series_or_rejected() {
         assert!(!sandbox.payload("r").to_string().contains(name));
     }
 }
+
+#[test]
+#[cfg_attr(not(has_test_data), ignore = "needs TRUSTBENCH_TEST_DATA")]
+fn a_real_report_is_measured_by_its_own_metric_and_named_by_the_other() {
+    let sandbox = Sandbox::new();
+    symlink(concat!(env!("TEST_DATA"), "/snp"), sandbox.path("data")).unwrap();
+    let files = "--quote data/milan_attestation_report.bin --collateral data/milan_vcek.pem";
+    for (metric, at, code, text) in [
+        ("snp.verify", 1_790_000_000, 0, "snp.verify snp-v3"),
+        ("snp.verify", 1_750_000_000, 4, "not valid yet"),
+        ("dcap.verify", 1_790_000_000, 4, "snp.verify"),
+    ] {
+        let line = format!("run --profile quick --only {metric} {files} --at {at} --out r");
+        sandbox.agent(&line).exits(code).prints(text);
+    }
+}

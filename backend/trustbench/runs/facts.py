@@ -37,6 +37,7 @@ class HostInfo(Schema):
     arch: Name | None = None
     kernel: Name | None = None
     hypervisor: Name | None = None
+    paravisor: Name | None = None
     cloud: Name | None = None
     instance_type: Name | None = None
     board: MainboardInfo | None = None

@@ -1,12 +1,14 @@
-//! Mints TDX v4 quotes and their collateral under a test root, in the shape of real ones.
+//! Mints TDX v4 quotes, SEV-SNP reports and their collateral under test roots, in the shape of
+//! real ones.
 //!
-//! Keys are made afresh and live in memory only. The agent embeds one output of this crate, the
-//! standard vector, and never links the crate itself.
+//! Keys are made afresh and live in memory only. The agent embeds one output of each kind, its
+//! standard vectors, and never links the crate itself.
 
 mod documents;
 mod pki;
 mod platform;
 mod quote;
+pub mod snp;
 
 use anyhow::Result;
 use dcap_qvl::QuoteCollateralV3;

@@ -1,4 +1,4 @@
-//! What the suite reports for verification, against dcap-qvl called directly.
+//! What the suite reports for verification, against dcap-qvl and ring called directly.
 //!
 //! Each round takes a short block of samples from every contender, in an order that rotates and
 //! reverses. A ratio is the median over rounds of the ratio within a round, so that a slow spell
@@ -8,11 +8,16 @@
 mod real;
 
 use std::hint::black_box;
+use std::ops::RangeInclusive;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use dcap_qvl::verify::QuoteVerifier;
-use trustbench_dcap::{Config, DcapSuite, OwnQuote};
+use ring::signature::{ECDSA_P384_SHA384_FIXED, RSA_PSS_2048_8192_SHA384, UnparsedPublicKey};
+use trustbench_dcap::{Config, DcapSuite, QuoteFile};
 use trustbench_measure::{Budget, Collected, Profile, Suite};
+use x509_cert::Certificate;
+use x509_cert::der::{Decode, Encode};
 
 const ROUNDS: usize = 200;
 const BLOCK: Budget = Budget { warmup: 3, samples: 15, time: Duration::from_secs(60) };
@@ -20,20 +25,35 @@ const BLOCK: Budget = Budget { warmup: 3, samples: 15, time: Duration::from_secs
 /// Takes one block of samples, in microseconds.
 type Contender = Box<dyn FnMut() -> Vec<f64>>;
 
+/// Two contenders by position, and the ratio that the first may have to the second.
+type Target = (usize, usize, RangeInclusive<f64>);
+
 fn main() {
     let mut contenders = vec![
-        ("bare dcap-qvl", bare()),
+        ("bare dcap-qvl", bare_dcap_qvl()),
         ("dcap.verify", through_suite("dcap.verify", None)),
         ("dcap.verify-cached", through_suite("dcap.verify-cached", None)),
+        ("bare ring", bare_ring()),
+        ("snp.verify", through_suite("snp.verify", None)),
     ];
-    for (name, at) in [real::FLASHBOTS, real::PHALA_TDX, real::PHALA_SGX] {
-        let (quote, collateral) = real::files(name);
+    let mut targets: Vec<Target> = vec![(1, 0, 0.0..=1.05), (2, 0, 0.0..=0.5), (4, 3, 0.0..=1.05)];
+    let snp = Path::new(env!("TEST_DATA")).join("snp");
+    let quotes = [real::FLASHBOTS, real::PHALA_TDX, real::PHALA_SGX]
+        .map(|(name, at)| (name, 1, real::files(name), at));
+    let reports = [
+        ("milan_attestation_report.bin", "milan_vcek.pem", 1_790_000_000),
+        ("genoa_attestation_report.bin", "genoa_vcek.pem", 1_790_000_000),
+        ("test-vlek-report.bin", "test-vlek.der", 1_750_000_000),
+    ]
+    .map(|(name, key, at)| (name, 4, (snp.join(name), snp.join(key)), at));
+    for (name, standard, (quote, collateral), at) in quotes.into_iter().chain(reports) {
         if !quote.exists() {
             println!("{name}: skipped, as it is not in TRUSTBENCH_TEST_DATA");
             continue;
         }
-        let quote = OwnQuote::load(&quote, Some(&collateral), Some(at)).unwrap();
-        contenders.push((name, through_suite("dcap.verify", Some(quote))));
+        let quote = QuoteFile::load(&quote, Some(&collateral), Some(at)).unwrap();
+        targets.push((standard, contenders.len(), 0.9..=1.1));
+        contenders.push((name, through_suite(contenders[standard].0, Some(quote))));
     }
 
     let mut medians = vec![Vec::new(); contenders.len()];
@@ -50,9 +70,7 @@ fn main() {
 
     println!("| Measured | µs | Against | µs | Ratio | Quartiles | Target | Met |");
     println!("|---|---|---|---|---|---|---|---|");
-    let targets = [(1, 0, 0.0..=1.05), (2, 0, 0.0..=0.5)];
-    let real_quotes = (3..contenders.len()).map(|real| (1, real, 0.9..=1.1));
-    for (measured, against, target) in targets.into_iter().chain(real_quotes) {
+    for (measured, against, target) in targets {
         let side = |index: usize| {
             format!("{} | {:.0}", contenders[index].0, quartiles(medians[index].clone())[1])
         };
@@ -70,17 +88,47 @@ fn main() {
 }
 
 /// The standard vector with none of the agent's code in the way.
-fn bare() -> Contender {
+fn bare_dcap_qvl() -> Contender {
     let verifier = QuoteVerifier::new(include_bytes!("../vector/root.der").to_vec());
     let collateral = serde_json::from_slice(include_bytes!("../vector/collateral.json")).unwrap();
     let quote = include_bytes!("../vector/quote.bin");
+    bare(move || {
+        let outcome = verifier.verify(black_box(quote), &collateral, 1_800_000_000);
+        assert_eq!(outcome.unwrap().status, "UpToDate");
+    })
+}
+
+/// The standard report's two signatures, with all parsing done beforehand and nothing else checked.
+fn bare_ring() -> Contender {
+    let [ask, vcek] =
+        [&include_bytes!("../vector/snp/ask.der")[..], include_bytes!("../vector/snp/vcek.der")]
+            .map(|der| Certificate::from_der(der).unwrap());
+    let [signer, chip] = [&ask, &vcek].map(|certificate| {
+        certificate
+            .tbs_certificate()
+            .subject_public_key_info()
+            .subject_public_key
+            .raw_bytes()
+            .to_vec()
+    });
+    let signer = UnparsedPublicKey::new(&RSA_PSS_2048_8192_SHA384, signer);
+    let chip = UnparsedPublicKey::new(&ECDSA_P384_SHA384_FIXED, chip);
+    let certified = vcek.tbs_certificate().to_der().unwrap();
+    let (report, scalars) = include_bytes!("../vector/snp/report.bin").split_at(0x2A0);
+    let signature: Vec<u8> =
+        scalars[..48].iter().rev().chain(scalars[72..120].iter().rev()).copied().collect();
+    bare(move || {
+        signer.verify(black_box(&certified), vcek.signature().raw_bytes()).unwrap();
+        chip.verify(black_box(report), &signature).unwrap();
+    })
+}
+
+fn bare(verify: impl Fn() + 'static) -> Contender {
     Box::new(move || {
         let time = |_| {
             let start = Instant::now();
-            let outcome = black_box(verifier.verify(black_box(quote), &collateral, 1_800_000_000));
-            let elapsed = start.elapsed();
-            assert_eq!(outcome.unwrap().status, "UpToDate");
-            elapsed.as_secs_f64() * 1e6
+            verify();
+            start.elapsed().as_secs_f64() * 1e6
         };
         (0..BLOCK.warmup + BLOCK.samples)
             .map(time)
@@ -89,7 +137,7 @@ fn bare() -> Contender {
     })
 }
 
-fn through_suite(metric: &str, quote: Option<OwnQuote>) -> Contender {
+fn through_suite(metric: &str, quote: Option<QuoteFile>) -> Contender {
     let mut suite = DcapSuite::new(Config { quote, pcs: None, scratch: "unused".into() });
     let mut plan = suite.plan(Profile::Quick).into_iter();
     let mut step = plan.find(|step| step.series.metric == metric).unwrap();

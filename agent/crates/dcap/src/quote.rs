@@ -1,13 +1,8 @@
-//! A user's own quote, checked for its form before anything is measured.
+//! A TDX or SGX quote with what it is verified against.
 
-use std::path::Path;
-
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD_NO_PAD;
 use dcap_qvl::quote::{Quote, Report};
 
-use crate::input::{self, LoadError};
-use crate::{Collateral, ReportData};
+use crate::{Collateral, ReportData, input};
 
 /// A well-formed TDX or SGX quote. Whether it verifies is a result of the run.
 #[derive(Clone, Debug)]
@@ -21,19 +16,9 @@ pub struct OwnQuote {
 }
 
 impl OwnQuote {
-    /// Reads a quote in binary, hex or base64. It is verified as of the Unix time `at`, or now.
-    pub fn load(
-        quote: &Path,
-        collateral: Option<&Path>,
-        at: Option<u64>,
-    ) -> Result<Self, LoadError> {
-        let quote = input::load("quote", quote, Self::parse)?;
-        Ok(Self { collateral: collateral.map(Collateral::load).transpose()?, at, ..quote })
-    }
-
-    pub(crate) fn parse(content: &[u8]) -> Result<Self, String> {
-        let bytes = decode(content)?;
-        let quote = Quote::parse(&bytes).map_err(|error| {
+    /// The error completes the sentence "the file ...".
+    pub(crate) fn parse(bytes: &[u8]) -> Result<Self, String> {
+        let quote = Quote::parse(bytes).map_err(|error| {
             let cause = error.to_string();
             if cause.contains("Not enough data") {
                 return format!("holds only part of a quote: it ends after {} bytes", bytes.len());
@@ -49,7 +34,16 @@ impl OwnQuote {
             }
         };
         let report_data = report_data(&quote.report);
-        Ok(Self { bytes, kind, report_data, collateral: None, at: None })
+        Ok(Self { bytes: bytes.to_vec(), kind, report_data, collateral: None, at: None })
+    }
+
+    /// Collateral serves every machine of one model, but may carry the PCK certificate of the one
+    /// that saved it. dcap-qvl would prefer that to the quote's own.
+    pub(crate) fn take(&mut self, mut collateral: Collateral) {
+        if Quote::parse(&self.bytes).is_ok_and(|quote| quote.raw_cert_chain().is_ok()) {
+            collateral.0.pck_certificate_chain = None;
+        }
+        self.collateral = Some(collateral);
     }
 }
 
@@ -60,24 +54,4 @@ pub fn report_data(report: &Report) -> ReportData {
         Report::TD15(report) => report.base.report_data,
         Report::TD15Ex(report) => report.base.base.report_data,
     }
-}
-
-fn decode(content: &[u8]) -> Result<Vec<u8>, String> {
-    const NOT_A_QUOTE: &str = "is not a TDX or SGX quote in binary, hex or base64";
-    if has_quote_version(content) {
-        return Ok(content.to_vec());
-    }
-    let text: String = input::text(content).ok_or(NOT_A_QUOTE)?.split_whitespace().collect();
-    if text.starts_with(['{', '[']) {
-        return Err("holds JSON; it must hold the quote alone, in binary, hex or base64".to_owned());
-    }
-    let text = text.trim_matches('"');
-    let digits = text.strip_prefix("0x").or(text.strip_prefix("0X")).unwrap_or(text);
-    let base64 = text.trim_end_matches('=').replace('-', "+").replace('_', "/");
-    let decoded = hex::decode(digits).ok().or_else(|| STANDARD_NO_PAD.decode(base64).ok());
-    Ok(decoded.filter(|bytes| has_quote_version(bytes)).ok_or(NOT_A_QUOTE)?)
-}
-
-fn has_quote_version(bytes: &[u8]) -> bool {
-    matches!(bytes, [3..=5, 0, ..])
 }

@@ -1,13 +1,10 @@
 //! The standard vector, which every host verifies. `dcap-mint` wrote these files.
 
-use crate::{Collateral, OwnQuote, Root};
+use crate::{Collateral, OwnQuote, Root, time};
 
 pub const NAME: &str = "standard";
 
 pub const ROOT: Root = Root::Test(include_bytes!("../vector/root.der"));
-
-/// The start of 2026. A fixed time keeps the vector valid for ever, and whatever a host's clock says.
-const VERIFIED_AT: u64 = 1_767_225_600;
 
 pub fn quote() -> OwnQuote {
     let quote = OwnQuote::parse(include_bytes!("../vector/quote.bin"));
@@ -15,7 +12,7 @@ pub fn quote() -> OwnQuote {
     OwnQuote {
         kind: NAME,
         collateral: Some(collateral.expect("the embedded collateral is well-formed")),
-        at: Some(VERIFIED_AT),
+        at: Some(time::OF_STANDARD_VECTORS),
         ..quote.expect("the embedded quote is well-formed")
     }
 }

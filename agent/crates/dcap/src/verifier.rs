@@ -1,15 +1,12 @@
 //! Verifying a quote against collateral that is already in memory.
 
 use std::sync::Arc;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use dcap_qvl::quote::{Report, TDAttributes};
 use dcap_qvl::verify::QuoteVerifier;
 
 use crate::signature_cache::{self, CachingConfig, Signature};
-use crate::{Collateral, ReportData, input, quote};
-
-/// The last second of the year 9999. Anything later is a time in the wrong unit.
-const LATEST_TIME: u64 = 253_402_300_799;
+use crate::{Collateral, ReportData, input, quote, time};
 
 /// Where certificate chains must end.
 #[derive(Clone, Copy, Debug)]
@@ -37,6 +34,10 @@ pub struct Verdict {
     pub status: String,
     pub advisories: Vec<String>,
     pub report_data: ReportData,
+    /// The host can read or profile the guest or enclave.
+    pub is_debuggable: bool,
+    /// Another trust domain, such as one for migration, has rights over this one.
+    pub has_service_td: bool,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -50,8 +51,9 @@ impl Verifier {
             Root::Intel => QuoteVerifier::new_prod(),
             Root::Test(certificate) => QuoteVerifier::new(certificate.to_vec()),
         };
-        let now = || SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
-        Self { engine: Engine::Full(verifier), collateral, at: at.unwrap_or_else(now) }
+        // Such quotes take as long as any other to verify, so they are timed, with a caveat.
+        let verifier = verifier.allow_debug(true).allow_service_td(true);
+        Self { engine: Engine::Full(verifier), collateral, at: at.unwrap_or_else(time::now) }
     }
 
     /// Verifies `quote` in full, and from then on takes the collateral's signatures as checked.
@@ -76,6 +78,8 @@ impl Verifier {
         .map_err(|error| self.rejection(&format!("{error:#}")))?;
         Ok(Verdict {
             report_data: quote::report_data(&report.report),
+            is_debuggable: is_debuggable(&report.report),
+            has_service_td: has_service_td(&report.report),
             status: report.status,
             advisories: report.advisory_ids,
         })
@@ -88,15 +92,7 @@ impl Verifier {
         else {
             return Rejection(cause);
         };
-        let (first, last) = validity.into_inner();
-        let date = |time| humantime::format_rfc3339(UNIX_EPOCH + Duration::from_secs(time));
-        let unit = if self.at > LATEST_TIME { " (in seconds)" } else { "" };
-        Rejection(format!(
-            "{cause}; its collateral holds from {} to {}, so try --at {}{unit}",
-            date(first),
-            date(last),
-            first.midpoint(last),
-        ))
+        Rejection(format!("{cause}; its collateral {}", time::advice(&validity, self.at)))
     }
 }
 
@@ -104,4 +100,21 @@ impl Verdict {
     pub fn is_up_to_date(&self) -> bool {
         self.status == "UpToDate"
     }
+}
+
+fn is_debuggable(report: &Report) -> bool {
+    const SGX_DEBUG: u8 = 1 << 1;
+    match report {
+        Report::SgxEnclave(report) => report.attributes[0] & SGX_DEBUG != 0,
+        _ => td_attributes(report).is_some_and(|attributes| attributes.tud != 0),
+    }
+}
+
+fn has_service_td(report: &Report) -> bool {
+    report.as_td15().is_some_and(|report| report.mr_service_td != [0; 48])
+        || td_attributes(report).is_some_and(|attributes| attributes.sec.servtd_ext)
+}
+
+fn td_attributes(report: &Report) -> Option<TDAttributes> {
+    TDAttributes::parse(report.as_td10()?.td_attributes).ok()
 }

@@ -5,7 +5,7 @@ mod real;
 use std::fs;
 
 use real::{FLASHBOTS, PHALA_SGX, PHALA_TDX};
-use trustbench_dcap::{Collateral, Config, DcapSuite, OwnQuote, Root, Verdict, Verifier};
+use trustbench_dcap::{Collateral, Config, DcapSuite, QuoteFile, Root, Verdict, Verifier};
 use trustbench_measure::{Collected, Profile, Status, Suite};
 
 const NO_TCB_LEVEL: (&str, u64) = ("tdx-v5-no-tcb-level", 1_772_700_000);
@@ -24,7 +24,7 @@ fn verify((name, at): (&str, u64)) -> Result<Verdict, String> {
 /// The quick profile's `dcap.verify` and `dcap.verify-cached`.
 fn measure((name, at): (&str, u64)) -> Collected {
     let (quote, collateral) = real::files(name);
-    let quote = Some(OwnQuote::load(&quote, Some(&collateral), Some(at)).unwrap());
+    let quote = Some(QuoteFile::load(&quote, Some(&collateral), Some(at)).unwrap());
     let mut suite = DcapSuite::new(Config { quote, pcs: None, scratch: "unused".into() });
     let mut run = Collected::default();
     suite.run(&suite.plan(Profile::Quick)[..3], &mut run);

@@ -35,6 +35,7 @@ fn a_quick_run_verifies_the_standard_vector() {
         ("dcap.verify concurrency=4 vector=standard", Status::Ok),
         ("dcap.verify-cached concurrency=1 vector=standard", Status::Ok),
         ("dcap.verify-fetch concurrency=1 vector=standard", Status::Skipped),
+        ("snp.verify concurrency=1 vector=standard", Status::Ok),
         ("dcap.fs-baseline concurrency=1", Status::Ok),
     ];
     assert_eq!(outcomes, expected.map(|(series, status)| (series.to_owned(), status)), "{run:?}");
@@ -46,7 +47,7 @@ fn a_quick_run_verifies_the_standard_vector() {
 #[test]
 fn the_full_profile_sweeps_from_1_to_128() {
     let plan = suite(Path::new("unused")).plan(Profile::Full);
-    for metric in ["dcap.verify", "dcap.verify-cached", "dcap.fs-baseline"] {
+    for metric in ["dcap.verify", "dcap.verify-cached", "snp.verify", "dcap.fs-baseline"] {
         let steps = plan.iter().filter(|step| step.series.metric == metric);
         let sweep: Vec<_> = steps.filter_map(|step| step.series.number("concurrency")).collect();
         assert_eq!(sweep, [1, 2, 4, 8, 16, 32, 64, 128]);

@@ -5,6 +5,7 @@ use tpm2_protocol::data::{TpmCc, TpmRh};
 
 use crate::endorsement::{PERSISTENT_EKS, describes_an_ek};
 use crate::nv::CHAIN_INDICES;
+use crate::paravisor::{ATTESTATION_KEY, REPORT_INDEX};
 use crate::pcr::DEBUG_PCR;
 use crate::reply::word_at;
 
@@ -18,6 +19,9 @@ pub(crate) fn allows(command: &[u8]) -> bool {
     let is_hmac_session = handle >> 24 == 0x02;
     match code {
         Startup | GetCapability | GetRandom | Hash | PcrRead | NvReadPublic => true,
+        // An Azure paravisor's key, used only if it is exempt from lockout, as the owner always is.
+        Quote | ReadPublic if handle == ATTESTATION_KEY => true,
+        NvRead if handle == TpmRh::Owner.value() => word_at(command, 14) == Some(REPORT_INDEX),
         CreatePrimary => [TpmRh::Null.value(), TpmRh::Endorsement.value()].contains(&handle),
         // A session that is bound to anything lasting could count towards lockout.
         StartAuthSession => [Some(handle), word_at(command, 14)]
@@ -99,6 +103,19 @@ mod tests {
         for lasting in [0x4000_0001, 0x4000_000A, 0x4000_000C, 0x8100_0001, 0x0150_0000] {
             assert!(!starts(lasting, null) && !starts(null, lasting), "{lasting:#x}");
         }
+    }
+
+    #[test]
+    fn of_a_paravisor_only_the_report_may_be_read_and_only_a_quote_asked() {
+        let as_owner = |code: TpmCc, index: u32| {
+            let frame = format!("8002 00000000 {:08x} 40000001 {index:08x}", code.value());
+            allows(&hex::decode(frame.replace(' ', "")).unwrap())
+        };
+        assert!(as_owner(TpmCc::NvRead, 0x0140_0001) && !as_owner(TpmCc::NvRead, 0x0140_0002));
+        assert!(!as_owner(TpmCc::NvWrite, 0x0140_0001) && !as_owner(TpmCc::NvWrite, 0x0140_0002));
+        let more = |code: &u32| allows_on(*code, 0x8100_0003) && !allows_on(*code, 0x8100_0001);
+        let allowed: Vec<u32> = (0..0x200).filter(more).collect();
+        assert_eq!(allowed, [TpmCc::Quote.value(), TpmCc::ReadPublic.value()]);
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use trustbench_measure::{Measurement, Status, Step, Warning, sample_concurrently, timed};
 
-use super::verify::{check, status_warning};
+use super::verify::{caveats, check};
 use crate::pcs::{Lookup, MAX_PAUSE, REQUEST_TIMEOUT, wait_until};
 use crate::{Collateral, FetchError, OwnQuote, PcsAddress, Root, Verdict, Verifier, plan};
 
@@ -67,7 +67,8 @@ impl Sweep {
             retries: workers.iter().map(|worker| worker.retries).sum(),
             ..samples.into_measurement(&step.series)
         };
-        warnings.extend(workers.iter().find_map(|worker| status_warning(worker.verdict.as_ref()?)));
+        let verdict = workers.iter().find_map(|worker| worker.verdict.as_ref());
+        warnings.extend(verdict.into_iter().flat_map(caveats));
         if pause.into_inner().is_ok_and(|pause| pause.is_some()) {
             self.stop_for_throttling(warnings);
         } else if measurement.status == Status::Failed {

@@ -3,21 +3,26 @@
 use std::path::Path;
 use std::time::Duration;
 
-use ring::rand::{SecureRandom, SystemRandom};
-use trustbench_measure::{Measurement, Status, Step, Warning, sample_concurrently};
+use ring::rand::{SystemRandom, generate};
+use trustbench_measure::{
+    Budget, Measurement, Samples, Status, Step, Warning, sample_concurrently,
+};
 
 use crate::claimed_dir::ClaimedDir;
-use crate::{Provider, Quoter, plan};
+use crate::tsm::{Closure, Turnstile};
+use crate::{Provider, Quoter, ReportData, plan};
 
 /// How far past a whole second a latency may be and still look like a driver's sleep.
 const POLLING_SLACK: Duration = Duration::from_millis(100);
+
+const THROTTLED: &str = "the host throttles reports, and asking on could disable this guest's key";
 
 /// One sweep. The kernel makes one report at a time and every other attestation in the guest
 /// queues behind ours, so each step is sized by the one before.
 #[derive(Default)]
 pub struct Sweep {
     time_per_report: Duration,
-    has_failed: bool,
+    stopped: Option<&'static str>,
 }
 
 impl Sweep {
@@ -29,8 +34,8 @@ impl Sweep {
         warnings: &mut Vec<Warning>,
     ) -> Measurement {
         let workers = plan::workers(step);
-        if self.has_failed {
-            return Measurement::skipped(&step.series, "it failed at a lower concurrency");
+        if let Some(reason) = self.stopped {
+            return Measurement::skipped(&step.series, reason);
         }
         if self.time_per_report * workers as u32 > step.budget.time {
             let reason = "one report for each worker would take longer than this profile allows";
@@ -47,25 +52,57 @@ impl Sweep {
             Err(error) => return Measurement::failed(&step.series, error),
         };
 
-        let random = SystemRandom::new();
-        let samples = sample_concurrently(step.budget, &mut quoters, |quoter| {
-            // The kernel would answer a repeated request from its cache.
-            let mut nonce = [0; 64];
-            random.fill(&mut nonce).map_err(|_| "the system gave no random bytes")?;
-            let (duration, _) = quoter.timed_quote(&nonce).map_err(|error| error.to_string())?;
-            Ok::<_, String>(duration)
-        });
+        let (samples, closure) = match provider {
+            Provider::Tdx => (sample_freely(step.budget, &mut quoters), None),
+            Provider::Snp => sample_in_turn(step.budget, &mut quoters),
+        };
 
         let reports = samples.durations.len() as u32;
         self.time_per_report =
             samples.elapsed.and_then(|elapsed| elapsed.checked_div(reports)).unwrap_or_default();
-        if workers == 1 && looks_like_polling(&samples.durations) {
-            warnings.push(polling_warning(provider));
+        if provider == Provider::Tdx && workers == 1 && looks_like_polling(&samples.durations) {
+            warnings.push(polling_warning());
         }
-        let measurement = samples.into_measurement(&step.series);
-        self.has_failed = measurement.status == Status::Failed;
+        let measurement = match &closure {
+            Some(Closure::Throttled) if reports == 0 => {
+                Measurement::skipped(&step.series, THROTTLED)
+            }
+            _ => samples.into_measurement(&step.series),
+        };
+        self.stopped = match closure {
+            Some(Closure::Throttled) => Some(THROTTLED),
+            None if measurement.status != Status::Failed => None,
+            _ => Some("it failed at a lower concurrency"),
+        };
+        warnings.extend(closure.map(closure_warning));
         Measurement { retries: quoters.iter().map(Quoter::retries).sum(), ..measurement }
     }
+}
+
+fn sample_freely(budget: Budget, quoters: &mut [Quoter]) -> Samples {
+    sample_concurrently(budget, quoters, |quoter| {
+        quoter.timed_quote(&nonce()).map(|(time, _)| time)
+    })
+}
+
+fn sample_in_turn(budget: Budget, quoters: &mut [Quoter]) -> (Samples, Option<Closure>) {
+    let turnstile = Turnstile::default();
+    let mut samples = sample_concurrently(budget, quoters, |quoter| {
+        let nonce = nonce();
+        turnstile.pass(|| quoter.timed_quote(&nonce).map(|(time, _)| time)).ok_or("not asked")
+    });
+    // The loop counts the requests that were called off as failures, but at most one has failed.
+    let closure = turnstile.closure();
+    (samples.failures, samples.last_error) = match &closure {
+        Some(Closure::Failed(error)) => (1, Some(error.clone())),
+        _ => (0, None),
+    };
+    (samples, closure)
+}
+
+/// The kernel would answer a repeated request from its cache.
+fn nonce() -> ReportData {
+    generate(&SystemRandom::new()).expect("the system gives random bytes").expose()
 }
 
 /// Whether a quarter or more of the latencies lie just above a whole number of seconds.
@@ -76,20 +113,31 @@ pub fn looks_like_polling(latencies: &[Duration]) -> bool {
     !latencies.is_empty() && latencies.iter().filter(is_just_above).count() * 4 >= latencies.len()
 }
 
-fn polling_warning(provider: Provider) -> Warning {
-    let (code, message, remedy) = match provider {
-        Provider::Tdx => (
-            "tdx-whole-second-polling",
-            "Quotes took just over a whole number of seconds. The guest's driver sleeps a second \
-             at a time while it waits, so this probably measures the kernel, not the hardware.",
-            "Try a guest kernel whose tdx_guest driver polls more often.",
-        ),
-        Provider::Snp => (
+fn polling_warning() -> Warning {
+    Warning {
+        code: "tdx-whole-second-polling".to_owned(),
+        message: "Quotes took just over a whole number of seconds. The guest's driver sleeps a \
+                  second at a time while it waits, so this probably measures the kernel, not the \
+                  hardware."
+            .to_owned(),
+        remedy: "Try a guest kernel whose tdx_guest driver polls more often.".to_owned(),
+    }
+}
+
+fn closure_warning(closure: Closure) -> Warning {
+    let (code, message, remedy) = match closure {
+        Closure::Throttled => (
             "snp-throttled",
-            "Reports took just over a whole number of seconds. The host is probably throttling \
-             requests, and the guest then sleeps two seconds before it asks again.",
+            "A report took two seconds or more, as it does when the host throttles requests. No \
+             more were asked for, because Linux disables the guest's key after a minute of that."
+                .to_owned(),
             "Ask the host's operator about its limit on guest requests.",
         ),
+        Closure::Failed(error) => (
+            "snp-stopped",
+            format!("No more reports were asked for after one failed: {error}."),
+            "Look for VMPCK in the kernel's log. If it is disabled, restart the guest.",
+        ),
     };
-    Warning { code: code.to_owned(), message: message.to_owned(), remedy: remedy.to_owned() }
+    Warning { code: code.to_owned(), message, remedy: remedy.to_owned() }
 }

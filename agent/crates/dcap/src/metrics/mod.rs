@@ -4,3 +4,4 @@ pub mod fetch;
 pub mod fs_baseline;
 pub mod generate;
 pub mod verify;
+pub mod verify_report;

@@ -6,6 +6,8 @@ use std::str::FromStr;
 use ureq::Proxy;
 use ureq::http::Uri;
 
+use super::NamedCertificates;
+
 const INTEL_HOST: &str = "api.trustedservices.intel.com";
 
 /// The distribution point in Intel's certificates. Unlike a cache, the PCS has no route for it.
@@ -18,6 +20,7 @@ pub struct PcsAddress {
     pub(crate) is_intel: bool,
     pub(crate) is_loopback: bool,
     pub(crate) proxy: Option<Proxy>,
+    pub(crate) certificates: Option<NamedCertificates>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -59,6 +62,6 @@ impl FromStr for PcsAddress {
         let ip = host.trim_matches(['[', ']']).parse::<IpAddr>();
         let is_loopback = host == "localhost" || ip.is_ok_and(|ip| ip.is_loopback());
         let proxy = Proxy::try_from_env().filter(|_| !is_loopback);
-        Ok(Self { base, root_crl_url, is_intel, is_loopback, proxy })
+        Ok(Self { base, root_crl_url, is_intel, is_loopback, proxy, certificates: None })
     }
 }

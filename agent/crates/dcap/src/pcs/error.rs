@@ -3,6 +3,8 @@
 use std::io::ErrorKind;
 use std::time::Duration;
 
+use rustls::CertificateError;
+
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum FetchError {
     #[error("the quote carries no PCK certificate chain, so its collateral cannot be looked up")]
@@ -19,7 +21,6 @@ pub enum FetchError {
 
 impl From<ureq::Error> for FetchError {
     fn from(error: ureq::Error) -> Self {
-        const NO_TLS: &str = "failed the TLS handshake; its certificate may not be trusted";
         Self::Transport(match error {
             ureq::Error::Timeout(_) => "did not answer in time",
             ureq::Error::HostNotFound => "has a name that does not resolve",
@@ -27,14 +28,39 @@ impl From<ureq::Error> for FetchError {
                 "sent a reply over the size limit"
             }
             ureq::Error::Protocol(_) => "does not speak HTTP at that address",
-            ureq::Error::Tls(_) | ureq::Error::Rustls(_) => NO_TLS,
+            ureq::Error::Tls(_) => tls_cause(None),
+            ureq::Error::Rustls(error) => tls_cause(Some(&error)),
             ureq::Error::Io(error) => match error.kind() {
-                ErrorKind::InvalidData => NO_TLS,
+                ErrorKind::InvalidData => {
+                    tls_cause(error.get_ref().and_then(|cause| cause.downcast_ref()))
+                }
                 ErrorKind::ConnectionRefused => "refused the connection",
                 ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset => "broke off its reply",
                 _ => "could not be reached",
             },
             _ => "could not be reached",
         })
+    }
+}
+
+fn tls_cause(error: Option<&rustls::Error>) -> &'static str {
+    use CertificateError::*;
+    match error {
+        Some(rustls::Error::InvalidCertificate(cause)) => match cause {
+            Expired | ExpiredContext { .. } => "has a TLS certificate that has expired",
+            NotValidYet | NotValidYetContext { .. } => {
+                "has a TLS certificate that is not valid yet"
+            }
+            NotValidForName | NotValidForNameContext { .. } => {
+                "has a TLS certificate for another host name; use that name in --pcs, or give \
+                 the certificate itself with --pcs-certificate"
+            }
+            _ => {
+                "has a TLS certificate that is not trusted; give that certificate, or its \
+                 authority's, with --pcs-certificate"
+            }
+        },
+        Some(rustls::Error::InvalidMessage(_)) => "does not speak TLS at that address; try http://",
+        _ => "failed the TLS handshake",
     }
 }

@@ -2,9 +2,9 @@
 
 mod address;
 mod error;
+mod tls;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -19,11 +19,14 @@ use trustbench_measure::interrupt;
 use ureq::Agent;
 use ureq::http::{HeaderMap, StatusCode};
 use ureq::tls::TlsConfig;
+use ureq::unversioned::resolver::DefaultResolver;
+use ureq::unversioned::transport::{ConnectProxyConnector, Connector, TcpConnector};
 
 use crate::Collateral;
 use crate::input::MAX_INPUT_BYTES;
 pub use address::{AddressError, PcsAddress};
 pub use error::FetchError;
+pub use tls::NamedCertificates;
 
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -34,6 +37,11 @@ pub const MAX_PAUSE: Duration = Duration::from_secs(5);
 const MIN_PAUSE: Duration = Duration::from_secs(1);
 
 impl PcsAddress {
+    /// From now on the service must show one of these, or one that they issued for its name.
+    pub fn trusting(self, certificates: Option<NamedCertificates>) -> Self {
+        Self { certificates, ..self }
+    }
+
     /// Fetches the collateral of `quote` once, sitting out one short pause if asked to.
     pub fn fetch(&self, quote: &[u8]) -> Result<Collateral, FetchError> {
         let fetch = || self.fetch_now(&Lookup::of(quote)?, REQUEST_TIMEOUT);
@@ -81,15 +89,13 @@ impl PcsAddress {
     }
 
     fn agent(&self, timeout: Duration) -> Agent {
-        #[allow(deprecated, reason = "ring, which is not post-quantum, is the agent's one library")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
         let tls = TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(provider)
+            .unversioned_rustls_crypto_provider(tls::provider())
             // A PCCS installs itself on localhost with a self-signed certificate. That is no
             // weaker than plain HTTP there, and all collateral is checked against Intel's root.
             .disable_verification(self.is_loopback)
             .build();
-        Agent::config_builder()
+        let config = Agent::config_builder()
             .user_agent(concat!("trustbench-agent/", env!("CARGO_PKG_VERSION")))
             .timeout_global(Some(timeout))
             .http_status_as_error(false)
@@ -97,8 +103,10 @@ impl PcsAddress {
             .max_redirects(0)
             .proxy(self.proxy.clone())
             .tls_config(tls)
-            .build()
-            .into()
+            .build();
+        let Some(named) = self.certificates.clone() else { return config.into() };
+        let plain = ().chain(ConnectProxyConnector::default()).chain(TcpConnector::default());
+        Agent::with_parts(config, plain.chain(named), DefaultResolver::default())
     }
 }
 

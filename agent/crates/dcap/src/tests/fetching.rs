@@ -5,12 +5,13 @@ use trustbench_measure::{Profile, Status, Suite};
 use super::pcs_mock::{Fault, Form, PcsMock, response};
 use super::{MINT, minted_quote, reason, run, step, warning_codes};
 use crate::pcs::Lookup;
-use crate::{Config, DcapSuite, OwnQuote, PcsAddress, Root};
+use crate::{Config, DcapSuite, OwnQuote, PcsAddress, QuoteFile, Root};
 
 const FETCH: &str = "dcap.verify-fetch";
 
 fn suite_at(pcs: Option<&PcsAddress>, at: Option<u64>) -> DcapSuite {
-    let quote = Some(OwnQuote { at, ..OwnQuote::parse(&minted_quote(&[7; 64])).unwrap() });
+    let quote =
+        Some(QuoteFile::Dcap(OwnQuote { at, ..OwnQuote::parse(&minted_quote(&[7; 64])).unwrap() }));
     let mut suite = DcapSuite::new(Config { quote, pcs: pcs.cloned(), scratch: "unused".into() });
     suite.root = Root::Test(MINT.root_der());
     suite
@@ -179,6 +180,6 @@ fn a_self_signed_certificate_passes_on_loopback_only() {
     let service = PcsMock::start(Form::Pccs, []);
     let remote = PcsAddress { is_loopback: false, ..service.address.clone() };
     let error = remote.fetch(&minted_quote(&[7; 64])).unwrap_err().to_string();
-    assert!(error.contains("certificate may not be trusted"), "{error}");
+    assert!(error.contains("certificate that is not trusted"), "{error}");
     assert_eq!(service.state().requests.len(), 0);
 }

@@ -122,7 +122,7 @@ fn planning_and_diagnosing_see_the_provider_and_ask_for_no_report() {
     assert_eq!((count(TDX), count(SNP)), (8, 1));
 
     let ready: Vec<_> = suite(guest.path()).diagnose().iter().map(|found| found.ready).collect();
-    assert_eq!(ready, [true, false, true, false]);
+    assert_eq!(ready, [true, false, true, false, true]);
     let kernel = guest.kernel();
     assert!(kernel.requests.is_empty() && kernel.directories.is_empty());
 }

@@ -6,7 +6,7 @@ use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::{Collateral, OwnQuote, PcsAddress, Verifier, vector};
+use crate::{Collateral, OwnQuote, PcsAddress, QuoteFile, Verifier, vector};
 
 const COLLATERAL: &str = include_str!("../../vector/collateral.json");
 
@@ -27,7 +27,12 @@ fn load(quote: &[u8], collateral: &[u8]) -> Result<OwnQuote, String> {
     let (quote_path, collateral_path) = (folder.path().join("q"), folder.path().join("c"));
     fs::write(&quote_path, quote).unwrap();
     fs::write(&collateral_path, collateral).unwrap();
-    OwnQuote::load(&quote_path, Some(&collateral_path), None).map_err(|error| error.to_string())
+    match QuoteFile::load(&quote_path, Some(&collateral_path), None)
+        .map_err(|error| error.to_string())?
+    {
+        QuoteFile::Dcap(quote) => Ok(quote),
+        QuoteFile::Snp(_) => Err("taken for a report".to_owned()),
+    }
 }
 
 #[test]
@@ -75,7 +80,7 @@ fn a_bad_file_is_named_with_its_cause() {
         let error = load(quote, collateral).unwrap_err();
         assert!(error.starts_with(&format!("the {role} file")) && error.contains(cause), "{error}");
     }
-    let missing = OwnQuote::load(Path::new("absent.quote"), None, None).unwrap_err().to_string();
+    let missing = QuoteFile::load(Path::new("absent.quote"), None, None).unwrap_err().to_string();
     assert!(missing.contains("\"absent.quote\" cannot be read"), "{missing}");
 }
 
@@ -136,7 +141,7 @@ proptest! {
     #[test]
     fn arbitrary_bytes_are_refused(version in 0..7_u8, rest: Vec<u8>) {
         let bytes = [&[version, 0][..], &rest].concat();
-        prop_assert!(OwnQuote::parse(&bytes).is_err() && Collateral::parse(&bytes).is_err());
+        prop_assert!(QuoteFile::parse(&bytes).is_err() && Collateral::parse(&bytes).is_err());
     }
 
     #[test]

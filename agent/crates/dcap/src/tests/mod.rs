@@ -1,11 +1,17 @@
 //! Tests that put a stand-in or a test root behind the suite, which only this crate can do.
 
 mod caching;
+#[cfg(unix)]
+mod certificates;
 mod fetching;
 #[cfg(target_os = "linux")]
 mod generating;
 mod inputs;
 mod pcs_mock;
+#[cfg(unix)]
+mod reports;
+#[cfg(target_os = "linux")]
+mod throttling;
 #[cfg(target_os = "linux")]
 mod tsm_fuse;
 #[cfg(target_os = "linux")]

@@ -11,7 +11,9 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use dcap_qvl::QuoteCollateralV3;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use rustls::{ServerConfig, ServerConnection, StreamOwned};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use rustls::{ServerConfig, ServerConnection, StreamOwned, SupportedProtocolVersion};
 
 use super::MINT;
 use crate::PcsAddress;
@@ -51,8 +53,15 @@ pub struct PcsMock {
 
 impl PcsMock {
     pub fn start(form: Form, script: impl IntoIterator<Item = Fault>) -> Self {
+        Self::start_with(form, (form == Form::Pccs).then(self_signed), script)
+    }
+
+    pub fn start_with(
+        form: Form,
+        tls: Option<Arc<ServerConfig>>,
+        script: impl IntoIterator<Item = Fault>,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let tls = (form == Form::Pccs).then(self_signed);
         let scheme = if tls.is_some() { "https" } else { "http" };
         let base = format!("{scheme}://{}", listener.local_addr().unwrap());
         let mut address: PcsAddress = base.parse().unwrap();
@@ -157,14 +166,23 @@ impl State {
     }
 }
 
-#[allow(deprecated, reason = "ring has no post-quantum algorithms, which a mock does not need")]
 fn self_signed() -> Arc<ServerConfig> {
     let made = rcgen::generate_simple_self_signed(["pccs".to_owned()]).unwrap();
     let key = made.signing_key.serialize_der().try_into().unwrap();
+    tls_config(made.cert.der().clone(), key, &rustls::version::TLS13)
+}
+
+/// The certificate is not looked at, so it may be of version 1, or for another key.
+#[allow(deprecated, reason = "ring has no post-quantum algorithms, which a mock does not need")]
+pub fn tls_config(
+    certificate: CertificateDer<'static>,
+    key: PrivateKeyDer<'static>,
+    version: &'static SupportedProtocolVersion,
+) -> Arc<ServerConfig> {
+    let provider = rustls::crypto::ring::default_provider();
+    let key = provider.key_provider.load_private_key(key).unwrap();
+    let identity = SingleCertAndKey::from(CertifiedKey::new(vec![certificate], key));
     let builder =
-        ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
-            .with_safe_default_protocol_versions()
-            .unwrap()
-            .with_no_client_auth();
-    Arc::new(builder.with_single_cert(vec![made.cert.der().clone()], key).unwrap())
+        ServerConfig::builder_with_provider(provider.into()).with_protocol_versions(&[version]);
+    Arc::new(builder.unwrap().with_no_client_auth().with_cert_resolver(Arc::new(identity)))
 }

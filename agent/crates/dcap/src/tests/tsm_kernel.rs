@@ -13,6 +13,8 @@ use crate::Provider;
 pub enum Fault {
     Errno(i32),
     Empty,
+    /// The host throttles, and the driver sleeps before it asks again.
+    Delay(Duration),
     /// A report that was made for someone else.
     Foreign,
     /// The commit on close fails, which the kernel does not pass on.
@@ -123,6 +125,7 @@ impl Kernel {
         let fault = self.script.pop_front().flatten();
         match fault {
             Some(Fault::Errno(errno)) => return Err(errno),
+            Some(Fault::Delay(pause)) => thread::sleep(pause),
             Some(Fault::Foreign) => report_data[63] ^= 1,
             _ => {}
         }

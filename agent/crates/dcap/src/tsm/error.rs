@@ -18,6 +18,16 @@ pub enum TsmError {
     Interrupted,
     #[error("the host did not answer in time (ETIMEDOUT)")]
     TimedOut,
+    #[error(
+        "the host throttled a request for a minute (ETIMEDOUT), so the kernel has disabled its \
+         key, and this guest gets no report until it restarts"
+    )]
+    ThrottledTooLong,
+    #[error(
+        "the kernel disabled its key after an earlier request failed (ENOTTY), so this guest gets \
+         no report until it restarts"
+    )]
+    KeyDisabled,
     #[error("the host gave an empty reply; its quote service may be down")]
     EmptyReply,
     #[error("the report's generation counter shows a lost write or another writer")]
@@ -55,6 +65,7 @@ impl From<io::Error> for TsmError {
             Some(libc::EBUSY) => Self::Busy,
             Some(libc::EINTR) => Self::Interrupted,
             Some(libc::ETIMEDOUT) => Self::TimedOut,
+            Some(libc::ENOTTY) => Self::KeyDisabled,
             _ => Self::Kernel(error),
         }
     }

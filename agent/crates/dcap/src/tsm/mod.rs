@@ -1,6 +1,7 @@
 //! Reports from the kernel's configfs-tsm interface (`Documentation/ABI/testing/configfs-tsm-report`).
 
 mod error;
+mod throttle;
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{Read, Write};
@@ -12,16 +13,14 @@ use dcap_qvl::quote::Quote;
 use trustbench_measure::{interrupt, timed};
 
 use crate::claimed_dir::ClaimedDir;
-use crate::{ReportData, quote};
+use crate::{ReportData, quote, snp};
 pub use error::TsmError;
+pub use throttle::{Closure, Turnstile};
 
 pub const REPORT_ROOT: &str = "/sys/kernel/config/tsm/report";
 
 /// The kernel's limit on a blob.
 const MAX_REPORT_BYTES: usize = 32 * 1024;
-
-const SNP_REPORT_BYTES: usize = 1184;
-const SNP_REPORT_DATA_OFFSET: usize = 0x50;
 
 /// A request that is stuck with the host gets a second to clear, in these steps.
 const RETRY_PAUSE: Duration = Duration::from_millis(50);
@@ -44,9 +43,7 @@ impl Provider {
     fn report_data(self, report: &[u8]) -> Option<ReportData> {
         match self {
             Self::Tdx => Some(quote::report_data(&Quote::parse(report).ok()?.report)),
-            Self::Snp => {
-                report.get(..SNP_REPORT_BYTES)?[SNP_REPORT_DATA_OFFSET..].first_chunk().copied()
-            }
+            Self::Snp => snp::Report::data_in(report),
         }
     }
 }
@@ -110,6 +107,9 @@ impl Quoter {
                     retries_left -= 1;
                     self.retries += 1;
                     thread::sleep(RETRY_PAUSE);
+                }
+                (_, Err(TsmError::TimedOut)) if self.provider == Provider::Snp => {
+                    return Err(TsmError::ThrottledTooLong);
                 }
                 (_, Err(error)) => return Err(error),
                 // The TDX driver passes a failed request on as a successful read of nothing.
