@@ -33,6 +33,7 @@ lint: $(VENV) $(NODE_MODULES) ## Linters and type checkers alone
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	.venv/bin/lint-imports --no-cache --no-logo
 	cd frontend && npm run --silent lint && npm run --silent typecheck && npm run --silent api:check
 	cd agent && cargo fmt --all --check
 	cd agent && cargo clippy --locked --quiet --workspace --all-targets -- --deny warnings

@@ -10,7 +10,12 @@ from trustbench.catalog import metrics
 SERIES, SAMPLES = 60, 200
 
 _NAMED: list[tuple[str, dict[str, int]]] = [(name, {}) for name in metrics()]
-_SERIES = _NAMED + [("dcap.verify", {"concurrency": n}) for n in range(2, SERIES - len(_NAMED) + 2)]
+_SWEPT = [
+    (name, {"concurrency": callers})
+    for name in ("dcap.verify", "dcap.verify-cached", "dcap.verify-fetch")
+    for callers in (2, 4, 8, 16, 32, 64, 128)
+]
+_SERIES = (_NAMED + _SWEPT)[:SERIES]
 _TPMS = [
     ("AMD", b"AMD", ("3.87.0.5", "3.92.0.5", "3.94.2.5")),
     ("INTC", b"ADL", ("600.18.25.2027", "600.18.27.2176", "600.18.30.2307")),

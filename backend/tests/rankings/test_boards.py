@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from tests.support.runs import AMD_CPU, measurement, payload, sign
 from trustbench.catalog import metrics
+from trustbench.rankings.store.traits import TRAITS
 from trustbench.runs.models import PlatformRow
 from trustbench.runs.vocabulary import RunStatus, Tier, Visibility
 
@@ -156,6 +157,18 @@ def test_filters_pick_platforms_and_devices(site):
     available = site.board(os="freebsd")["available"]
     assert available["os"] == ["freebsd", "linux"]
     assert available["vendors"] == ["AMD", "Infineon"]
+
+
+@pytest.mark.parametrize("name", [trait.name for trait in TRAITS])
+def test_each_declared_trait_is_offered_documented_and_applied(site, name):
+    submit_from(site, "a", 6, os="linux")
+    offered = {trait["name"]: trait["values"] for trait in site.board()["traits"]}
+    assert site.rows(**{name: offered[name][0]}) == [("AMD",)]
+    assert site.rows(**{name: "another"}) == []
+    assert site.fetch(SIGN, **{name: "\0"}).status_code in (400, 422)
+    assert name in site.get("method")["traits"]
+    route = site.client.app.openapi()["paths"]["/api/v1/leaderboards/{metric}"]["get"]
+    assert name in [parameter["name"] for parameter in route["parameters"]]
 
 
 @pytest.mark.parametrize(
