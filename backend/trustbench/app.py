@@ -13,10 +13,11 @@ from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 from trustbench.accounts import routes as accounts
 from trustbench.alerts import routes as alerts
 from trustbench.catalog import routes as catalog
-from trustbench.database import create_engine
+from trustbench.database import REQUESTS, create_engine
 from trustbench.dumps import routes as dumps
 from trustbench.fleets import routes as fleets
 from trustbench.intake import routes as intake
+from trustbench.limits.addresses import address_of
 from trustbench.moderation import routes as moderation
 from trustbench.operations import agents, monitoring
 from trustbench.operations.requests import Observed, RequestMeter
@@ -29,6 +30,8 @@ from trustbench.web.addresses import refuse_nul
 from trustbench.web.dashboard import Dashboard
 from trustbench.web.headers import SecurityHeaders
 from trustbench.web.revalidation import Revalidation
+from trustbench.web.turns import Turns
+from trustbench.web.uploads import BoundedUploads
 
 _DOMAINS = (
     catalog,
@@ -73,13 +76,14 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         lifespan=_lifespan,
-        dependencies=[Depends(refuse_nul)],
+        dependencies=[Depends(refuse_nul), Depends(Turns(), scope="function")],
         responses=errors.RESPONSES,
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.settings = settings
     app.state.meter = RequestMeter()
     errors.install(app)
+    app.add_middleware(BoundedUploads, sender_of=address_of)
     app.add_middleware(Revalidation)
     app.add_middleware(GZipMiddleware, compresslevel=5)
     app.add_middleware(SecurityHeaders)
@@ -98,6 +102,6 @@ def create_app(settings: Settings | None = None) -> FastAPI:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    app.state.engine = create_engine(app.state.settings.require_database_url())
+    app.state.engine = create_engine(app.state.settings.require_database_url(), REQUESTS)
     yield
     app.state.engine.dispose()

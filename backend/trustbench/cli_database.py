@@ -49,6 +49,7 @@ def engine_for(data_dir: Path | None, *, migrate_embedded: bool = True) -> Itera
 
     from trustbench.database import create_engine
     from trustbench.migrate import migrate
+    from trustbench.schema_version import SchemaError
 
     settings = load_settings()
     with ExitStack() as stack:
@@ -64,21 +65,18 @@ def engine_for(data_dir: Path | None, *, migrate_embedded: bool = True) -> Itera
             yield engine
         except OperationalError as error:
             raise click.ClickException(f"The database failed: {error.orig}") from None
+        except SchemaError as error:
+            raise click.ClickException(str(error)) from None
 
 
 @contextmanager
 def session_for(data_dir: Path | None) -> Iterator["Session"]:
     """Commits at the end. The block may also commit as it goes."""
-    from psycopg.errors import UndefinedTable
-    from sqlalchemy.exc import ProgrammingError
     from sqlalchemy.orm import Session
 
+    from trustbench.schema_version import require_current
+
     with engine_for(data_dir) as engine, Session(engine) as session:
-        try:
-            yield session
-        except ProgrammingError as error:
-            if not isinstance(error.orig, UndefinedTable):
-                raise
-            message = "The database is not ready: run `trustbench migrate`."
-            raise click.ClickException(message) from None
+        require_current(session)
+        yield session
         session.commit()

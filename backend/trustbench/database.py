@@ -4,7 +4,8 @@ import math
 import time
 from datetime import datetime
 from enum import Enum, IntEnum, StrEnum
-from typing import Any, ClassVar
+from functools import partial
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import psycopg
 import sqlalchemy as sa
@@ -67,7 +68,28 @@ class Lock(IntEnum):
     DEVICES = 0x7B_0011
 
 
-def create_engine(url: str) -> sa.Engine:
+class Patience(NamedTuple):
+    """How long one statement may wait for a lock, and take in all."""
+
+    lock_seconds: int
+    statement_seconds: int
+
+    def statement(self, scope: Literal["SESSION", "LOCAL"]) -> str:
+        local = scope == "LOCAL"
+        return (
+            f"SELECT set_config('lock_timeout', '{self.lock_seconds}s', {local}), "
+            f"set_config('statement_timeout', '{self.statement_seconds}s', {local})"
+        )
+
+
+REQUESTS = Patience(4, 15)
+"""The wait for a lock is shorter than that for a connection, so the pool outlasts a stuck table."""
+WRITES = Patience(4, 120)
+"""For what a person asks to change, which can touch all of a team's runs."""
+JOBS = Patience(30, 600)
+
+
+def create_engine(url: str, patience: Patience | None = None) -> sa.Engine:
     """Accepts any PostgreSQL address, such as `postgres://...`. Connects on first use."""
     engine = sa.create_engine(
         sa.make_url(url).set(drivername="postgresql+psycopg"),
@@ -76,10 +98,18 @@ def create_engine(url: str) -> sa.Engine:
         hide_parameters=True,
         connect_args=CONNECTION_OPTIONS,
     )
+    if patience:
+        sa.event.listen(engine, "connect", partial(_set_timeouts, patience))
     sa.event.listen(engine, "do_execute", _choose_format)
     sa.event.listen(engine, "checkin", _note_use)
     sa.event.listen(engine, "checkout", _ping_if_idle)
     return engine
+
+
+def _set_timeouts(patience: Patience, connection: psycopg.Connection, _entry: object) -> None:
+    """Not options of the connection, which would replace those in the operator's address."""
+    connection.execute(patience.statement("SESSION").encode())
+    connection.commit()
 
 
 def _note_use(_connection: object, entry: ConnectionPoolEntry) -> None:

@@ -8,6 +8,7 @@ from alembic import command
 from alembic.config import Config
 
 from trustbench.database import REVISION, Base, Lock, hold_lock
+from trustbench.schema_version import refuse_newer, revision_of
 
 _PACKAGE = Path(__file__).resolve().parent
 _PACKAGED = _PACKAGE / "migrations"
@@ -18,6 +19,7 @@ def migrate(engine: sa.Engine) -> None:
     """All or nothing, and safe to run from several machines at once."""
     with engine.begin() as connection:
         hold_lock(connection, Lock.MIGRATION)
+        refuse_newer(revision_of(connection))
         # Better to fail than to queue every request behind a table lock.
         connection.execute(sa.text("SET LOCAL lock_timeout = '30s'"))
         command.upgrade(alembic_config(connection), REVISION)

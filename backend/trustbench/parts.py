@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 def serve(settings: Settings, host: str, port: int, workers: int) -> None:
     import uvicorn
 
+    from trustbench.web.connections import BoundedProtocol, allow_enough_files
+
+    allow_enough_files()
     with ExitStack() as stack:
         if workers > 1:
             shared = stack.enter_context(tempfile.TemporaryDirectory(prefix="trustbench-metrics-"))
@@ -28,6 +31,7 @@ def serve(settings: Settings, host: str, port: int, workers: int) -> None:
             host=host,
             port=port,
             workers=workers,
+            http=BoundedProtocol,
             server_header=False,
             proxy_headers=False,  # The application reads them, from the proxies it is told of.
             log_config=logs.configuration(settings.log_format),

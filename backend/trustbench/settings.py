@@ -18,6 +18,9 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
 
+FLEET_RUNS_PER_DAY = 25_000
+"""Room for 5,000 hosts that measure every six hours."""
+
 _EXAMPLE = "a PostgreSQL address, such as postgresql://user:password@host/trustbench"
 
 _SmtpUrl = Annotated[
@@ -81,6 +84,9 @@ class Settings(BaseSettings):
 
     rate_limits: bool = True
     """`off` lifts the rate limits, and the cap on the votes from one address."""
+
+    fleet_runs_per_day: int = Field(default=FLEET_RUNS_PER_DAY, ge=1)
+    """What one team, and all teams behind one address, may send. A large run counts as several."""
 
     trusted_proxies: Annotated[tuple[IPvAnyNetwork, ...], NoDecode] = ()
     """Addresses and networks whose X-Forwarded-For and X-Forwarded-Proto are believed."""

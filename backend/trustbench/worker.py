@@ -8,7 +8,7 @@ from celery import Celery
 from sqlalchemy.orm import Session
 
 from trustbench.alerts.courier import Courier, purge_log
-from trustbench.database import create_engine
+from trustbench.database import JOBS, create_engine
 from trustbench.dumps.storage import make_daily_dump
 from trustbench.fleets.tasks import analyse_fleets
 from trustbench.limits.models import purge_counters
@@ -21,7 +21,7 @@ from trustbench.trust.checks import check_due
 
 def create_celery(settings: Settings) -> Celery:
     database_url = settings.require_database_url()
-    engine = create_engine(database_url)
+    engine = create_engine(database_url, JOBS)
 
     def dump_daily() -> None:
         with Session(engine) as session, session.begin():

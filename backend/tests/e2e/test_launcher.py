@@ -67,3 +67,13 @@ def test_a_port_in_use_is_named(tmp_path):
         attempt = subprocess.run(command, capture_output=True, text=True, check=False)
     assert attempt.returncode == 1
     assert f"port {port} is in use" in attempt.stderr
+
+
+def test_up_stops_and_says_so_when_postgresql_dies(tmp_path, capfd):
+    with launched([*UP, "--no-references"], tmp_path, "running at") as (process, _):
+        parts = psutil.Process(process.pid).children(recursive=True)
+        pid = (tmp_path / "data" / "postgres" / "postmaster.pid").read_text().split()[0]
+        psutil.Process(int(pid)).kill()
+        assert process.wait() == 1
+    assert "PostgreSQL stopped" in capfd.readouterr().err
+    eventually(lambda: not alive(parts))

@@ -14,7 +14,7 @@ from typing import NoReturn
 import psutil
 
 from trustbench.embedded.errors import LaunchError
-from trustbench.embedded.postgres import running_postgres
+from trustbench.embedded.postgres import Server, postgres_server
 from trustbench.embedded.processes import LOOPBACK, can_listen_on, child, last_lines, unused_port
 
 DEFAULT_PORT = 8000
@@ -30,12 +30,18 @@ class Instance:
     port: int
     parts: dict[Path, subprocess.Popen[bytes]]
     """Each running part, by its log."""
+    database: Server
 
     @property
     def url(self) -> str:
         return f"http://{LOOPBACK}:{self.port}"
 
     def check(self) -> None:
+        if self.database.process.poll() is not None:
+            raise LaunchError(
+                "PostgreSQL stopped, so trustbench has stopped too. Start it again, and "
+                f"PostgreSQL recovers the data.\n{last_lines(self.database.log)}"
+            )
         for log, process in self.parts.items():
             if process.poll() is not None:
                 raise LaunchError(f"the {log.stem} stopped:\n{last_lines(log)}")
@@ -73,9 +79,9 @@ def running_instance(
     """Yields once the service can take runs."""
     logs = data_dir / "logs"
     with ExitStack() as stack:
-        database_url = stack.enter_context(running_postgres(data_dir))
+        database = stack.enter_context(postgres_server(data_dir))
         port = _choose_port(port)
-        environment = os.environ | {"TRUSTBENCH_DATABASE_URL": database_url}
+        environment = os.environ | {"TRUSTBENCH_DATABASE_URL": database.url}
 
         _prepare(["migrate"], logs / "migrate.log", environment)
         if references:
@@ -95,7 +101,7 @@ def running_instance(
         }
         for process in parts.values():
             stack.callback(process.terminate)  # All are told first, so that they stop together.
-        instance = Instance(port, parts)
+        instance = Instance(port, parts, database)
         deadline = time.monotonic() + _START_SECONDS
         while not _is_healthy(port):
             instance.check()

@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 import psycopg
@@ -25,9 +25,23 @@ _DATABASE = "postgres"
 _START_SECONDS = 120
 
 
+class Server(NamedTuple):
+    url: str
+    """For SQLAlchemy."""
+    process: subprocess.Popen[bytes]
+    log: Path
+
+
 @contextmanager
 def running_postgres(data_dir: Path) -> Iterator[str]:
-    """Starts the folder's server, making it on first use, and yields its SQLAlchemy URL."""
+    """As `postgres_server`, for those who need only its URL."""
+    with postgres_server(data_dir) as server:
+        yield server.url
+
+
+@contextmanager
+def postgres_server(data_dir: Path) -> Iterator[Server]:
+    """Starts the folder's server, making it on first use."""
     cluster = data_dir / "postgres"
     log = data_dir / "logs" / "postgres.log"
     with _exclusively(data_dir):
@@ -53,7 +67,7 @@ def running_postgres(data_dir: Path) -> Iterator[str]:
                 if server.poll() is not None or time.monotonic() > deadline:
                     raise LaunchError(f"PostgreSQL did not start:\n{last_lines(log)}")
                 time.sleep(0.05)
-            yield url
+            yield Server(url, server, log)
 
 
 @contextmanager

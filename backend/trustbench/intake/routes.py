@@ -1,6 +1,7 @@
 """The routes that take signed files."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 import anyio
@@ -15,7 +16,7 @@ from trustbench.limits.limiter import LimiterDep, per_address
 from trustbench.runs import limits
 from trustbench.runs.schemas import Reason
 from trustbench.runs.vocabulary import RunStatus, Visibility
-from trustbench.web.body import decompress, read_body
+from trustbench.web.body import decompress, read_body, too_large
 from trustbench.web.dependencies import EngineDep, SiteUrlDep
 from trustbench.web.schema import Schema
 
@@ -24,6 +25,9 @@ router = APIRouter(tags=["runs"])
 DELETION_BYTES = 2**14
 # Bounds the memory that parsing can take, and leaves threads and connections for readers.
 _INTAKE_THREADS = anyio.CapacityLimiter(4)
+# Larger files queue for a thread of their own, so that ordinary runs never wait behind them.
+_ORDINARY_BYTES = 2**20
+_LARGE_FILES_THREAD = anyio.CapacityLimiter(1)
 
 
 class RunReceipt(Schema):
@@ -61,6 +65,10 @@ _TAKES_RUN: dict[str, Any] = {
 }
 
 
+class _LargeFileError(Exception):
+    pass
+
+
 @dataclass
 class _Upload:
     request: Request
@@ -72,17 +80,29 @@ class _Upload:
 
     async def take(self, *, fleet_only: bool) -> RunReceipt:
         body = await read_body(self.request, limits.BODY_BYTES)
-        delivery = Delivery(self.address, fleet_only, self.request.headers.get("trustbench-host"))
-        return await anyio.to_thread.run_sync(self._store, body, delivery, limiter=_INTAKE_THREADS)
+        delivery = Delivery(
+            address=self.address,
+            fleet_runs_per_day=self.request.app.state.settings.fleet_runs_per_day,
+            fleet_only=fleet_only,
+            host_header=self.request.headers.get("trustbench-host"),
+        )
+        store = partial(self._store, body, delivery)
+        try:
+            return await anyio.to_thread.run_sync(store, _ORDINARY_BYTES, limiter=_INTAKE_THREADS)
+        except _LargeFileError:
+            pass  # Leaves the handler, whose traceback holds what was unpacked.
+        return await anyio.to_thread.run_sync(store, limits.BODY_BYTES, limiter=_LARGE_FILES_THREAD)
 
-    def _store(self, body: bytes, delivery: Delivery) -> RunReceipt:
+    def _store(self, body: bytes, delivery: Delivery, most_bytes: int) -> RunReceipt:
         encoding = self.request.headers.get("content-encoding", "")
         with (
             self.limiter.counting_refusals(rates.REFUSALS_PER_ADDRESS, self.address),
             Session(self.engine) as session,
             session.begin(),
         ):
-            file = decompress(body, encoding, limits.BODY_BYTES)
+            file = decompress(body, encoding, most_bytes)
+            if len(file) > most_bytes:
+                raise _LargeFileError if most_bytes < limits.BODY_BYTES else too_large(most_bytes)
             outcome = submit(session, file, delivery, self.limiter)
             self.response.status_code = 201 if outcome.is_new else 200
             self.response.headers["Location"] = f"{self.site_url}/api/v1/runs/{outcome.public_id}"

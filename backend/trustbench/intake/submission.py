@@ -23,6 +23,7 @@ from trustbench.runs.payload import parse
 from trustbench.runs.reading import summarise
 from trustbench.runs.schemas import Reason
 from trustbench.runs.vocabulary import RunStatus, Source, Tier, Visibility
+from trustbench.settings import FLEET_RUNS_PER_DAY
 from trustbench.trust import evidence
 
 _ID = sa.bindparam("public_id", type_=sa.Text)
@@ -49,6 +50,8 @@ class Delivery:
     fleet_only: bool = False
     """The host means it for its team, so it must not be published for want of one."""
     host_header: str | None = None
+    fleet_runs_per_day: int = FLEET_RUNS_PER_DAY
+    """The budget of the instance that it arrived at."""
 
 
 @dataclass(frozen=True)
@@ -82,14 +85,8 @@ def submit(session: Session, file: bytes, delivery: Delivery, limiter: Limiter) 
         raise Problem(410, "deleted", "Its host deleted this run, so it cannot be stored again.")
     if history.banned and not admission:
         raise Problem(403, "banned", "The operator takes no runs from this host or this address.")
-    rates.charge(
-        session,
-        limiter,
-        delivery.address,
-        signed.public_key,
-        enrolled=bool(admission),
-        repeat=history.stored,
-    )
+    enrolled, repeat = bool(admission), history.stored
+    rates.charge(session, limiter, delivery.address, signed, enrolled=enrolled, repeat=repeat)
 
     origin = storage.Origin(
         source=Source.AGENT,
@@ -108,6 +105,8 @@ def submit(session: Session, file: bytes, delivery: Delivery, limiter: Limiter) 
         note_run(session, admission, stored.run_id, delivery.host_header)
         if history.banned:  # The team keeps its run, and the public never sees it.
             decisions.refresh_status(session, Run.id == stored.run_id)
+        daily = delivery.fleet_runs_per_day
+        rates.charge_fleet(session, limiter, delivery.address, signed, admission.team_id, daily)
     if stored and not (stored.doubted or history.banned) and signed.evidence is None:
         return Outcome(public_id, True, RunStatus.ACCEPTED, origin.visibility, [], None)
 

@@ -4,6 +4,7 @@ from ipaddress import IPv4Address, IPv6Network, ip_address
 from typing import Annotated
 
 from fastapi import Depends, Request
+from starlette.types import Scope
 
 IPV6_PREFIX = 56
 """Providers commonly give one subscriber this much, so a /64 would count a home 256 times."""
@@ -23,8 +24,12 @@ def subscriber(host: str) -> str:
     return str(IPv6Network((int(address), IPV6_PREFIX), strict=False))
 
 
+def address_of(scope: Scope) -> str:
+    return subscriber(scope["client"][0]) if scope.get("client") else UNKNOWN
+
+
 async def _address(request: Request) -> str:
-    return subscriber(request.client.host) if request.client else UNKNOWN
+    return address_of(request.scope)
 
 
 AddressDep = Annotated[str, Depends(_address)]

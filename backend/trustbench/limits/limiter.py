@@ -37,6 +37,15 @@ class Rate(NamedTuple):
     """What is counted, to follow "Too many": `runs from this address`."""
     allowed: int
     seconds: float
+    advice: str = ""
+    """A sentence for whoever is refused."""
+
+
+class Charge(NamedTuple):
+    rate: Rate
+    key: str
+    amount: float = 1
+    """More than the whole allowance takes all of it, so that nothing is refused for ever."""
 
 
 class Limiter:
@@ -53,23 +62,27 @@ class Limiter:
         """What stands for an address in stored runs, for caps and bans."""
         return hash_with(self._secret, "sender", address)[:_SENDER_DIGITS]
 
-    def spend(self, rate: Rate, key: str) -> None:
-        """Takes one from the key's allowance, or raises a 429. A refusal costs nothing."""
+    def spend(self, rate: Rate, key: str, amount: float = 1) -> None:
+        """Takes from the key's allowance, or raises a 429. A refusal costs nothing."""
         if self.enabled:
             with self._connect() as connection:
-                self._spend(connection, [(rate, key)])
+                self._spend(connection, [Charge(rate, key, amount)])
 
-    def spend_within(self, session: Session, charges: Sequence[tuple[Rate, str]]) -> None:
+    def spend_within(self, session: Session, charges: Sequence[Charge]) -> None:
         """Cheaper than `spend`, but counts only if the session commits, and the keys' other
         requests wait until then. After a refusal it must not commit."""
         if self.enabled:
             self._spend(session.connection(), charges)
 
+    def try_within(self, session: Session, charge: Charge) -> bool:
+        """As `spend_within`, but false in place of a refusal, and the session may go on."""
+        return not self.enabled or all(self._try(session.connection(), [charge]))
+
     def check(self, rate: Rate, key: str) -> None:
         """Raises if `spend` would, but takes nothing."""
         if not self.enabled:
             return
-        counter = self._counter(rate, key)
+        counter = self._counter(Charge(rate, key))
         with self._connect() as connection:
             wait = connection.scalar(_WAIT, counter)
         if wait and wait > timedelta():
@@ -96,18 +109,22 @@ class Limiter:
                 raise
             raise
 
-    def _spend(self, connection: sa.Connection, charges: Sequence[tuple[Rate, str]]) -> None:
-        counters = [self._counter(rate, key) for rate, key in charges]
-        values = {f"{name}{n}": v for n, each in enumerate(counters) for name, v in each.items()}
-        spent = connection.execute(_spend_each(len(counters)), values).one()
-        for (rate, _), counter, allowed in zip(charges, counters, spent, strict=True):
+    def _spend(self, connection: sa.Connection, charges: Sequence[Charge]) -> None:
+        for charge, allowed in zip(charges, self._try(connection, charges), strict=True):
             if not allowed:
-                raise _too_many(rate, connection.scalar(_WAIT, counter) or timedelta())
+                wait = connection.scalar(_WAIT, self._counter(charge))
+                raise _too_many(charge.rate, wait or timedelta())
 
-    def _counter(self, rate: Rate, key: str) -> dict[str, object]:
-        step = rate.seconds / rate.allowed
+    def _try(self, connection: sa.Connection, charges: Sequence[Charge]) -> list[bool]:
+        counters = map(self._counter, charges)
+        values = {f"{name}{n}": v for n, each in enumerate(counters) for name, v in each.items()}
+        return [bool(each) for each in connection.execute(_spend_each(len(charges)), values).one()]
+
+    def _counter(self, charge: Charge) -> dict[str, object]:
+        rate, key, amount = charge
+        step = rate.seconds * min(amount / rate.allowed, 1)
         hashed = hash_with(self._secret, f"rate of {rate.name}", key)
-        return {"key": hashed, "step": step, "credit": step * (rate.allowed - 1)}
+        return {"key": hashed, "step": float(step), "credit": float(rate.seconds - step)}
 
     def _connect(self) -> sa.Connection:
         return self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
@@ -144,5 +161,5 @@ def _spend_each(count: int) -> sa.TextClause:
 
 def _too_many(rate: Rate, wait: timedelta) -> Problem:
     seconds = max(1, math.ceil(wait.total_seconds()))
-    detail = f"Too many {rate.name}. Try again in {seconds:,} s."
+    detail = f"Too many {rate.name}. Try again in {seconds:,} s. {rate.advice}".rstrip()
     return Problem(429, "rate-limited", detail, {"Retry-After": str(seconds)})

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from psycopg.conninfo import make_conninfo
 
 from trustbench.embedded.binaries import find_postgres
+from trustbench.schema_version import refuse_newer
 
 _MAGIC = b"PGDMP"
 _PORTABLE = ("--no-owner", "--no-privileges")
@@ -47,10 +48,19 @@ def restore(engine: sa.Engine, file: Path) -> None:
             "That database is not empty, and nothing is ever overwritten. "
             "Restore into a new data folder or a new database."
         )
+    refuse_newer(_revision_in(engine, file), str(file))
     _run(engine, "pg_restore", "--single-transaction", *_PORTABLE, str(file.resolve()))
     # A backup holds no statistics, and without them the planner chooses badly.
     with engine.begin() as connection:
         connection.execute(sa.text("ANALYZE"))
+
+
+def _revision_in(engine: sa.Engine, file: Path) -> str:
+    options = ["--data-only", "--table=alembic_version", "--file=-", str(file.resolve())]
+    script = _output_of([_program(engine, "pg_restore"), *options], {})
+    if found := re.search(r"^COPY \S*alembic_version .*\n(\w+)$", script, re.MULTILINE):
+        return found[1]
+    raise BackupError(f"{file} is the backup of a database that holds no trustbench instance.")
 
 
 def _run(engine: sa.Engine, name: str, *arguments: str) -> None:
@@ -59,9 +69,13 @@ def _run(engine: sa.Engine, name: str, *arguments: str) -> None:
     # Any user can read a command line.
     password = {"PGPASSWORD": given} if (given := address.pop("password", None)) else {}
     command = [_program(engine, name), "--no-password", f"--dbname={make_conninfo(**address)}"]
+    _output_of([*command, *arguments], password)
+
+
+def _output_of(command: list[str], variables: dict[str, str]) -> str:
     done = subprocess.run(
-        [*command, *arguments],
-        env=os.environ | password,
+        command,
+        env=os.environ | variables,
         capture_output=True,
         text=True,
         errors="replace",
@@ -69,6 +83,7 @@ def _run(engine: sa.Engine, name: str, *arguments: str) -> None:
     )
     if done.returncode != 0:
         raise BackupError(f"{done.stderr.strip()}\nNothing was changed.")
+    return done.stdout
 
 
 def _program(engine: sa.Engine, name: str) -> str:

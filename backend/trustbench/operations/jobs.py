@@ -13,6 +13,7 @@ from celery.beat import ScheduleEntry, Scheduler
 from trustbench.operations import heartbeats
 from trustbench.operations.broker import broker_settings
 from trustbench.operations.models import Part
+from trustbench.schema_version import SchemaError, require_current
 
 QUEUE = "trustbench"
 MAX_BACKLOG = 20
@@ -47,7 +48,7 @@ def celery_for(jobs: Mapping[str, Job], engine: sa.Engine, broker_url: str) -> C
         record_heartbeat=lambda part: heartbeats.record(engine, part),
     )
     for name, job in jobs.items():
-        app.task(name=name, shared=False)(_one_at_a_time(name, job.run))
+        app.task(name=name, shared=False)(_one_at_a_time(name, job.run, engine))
     app.steps["consumer"].add(_Pulse)
     return app
 
@@ -90,14 +91,18 @@ class _Pulse(bootsteps.StartStopStep):
             self._timer.cancel()
 
 
-def _one_at_a_time(name: str, run: Callable[[], object]) -> Callable[[], None]:
+def _one_at_a_time(name: str, run: Callable[[], object], engine: sa.Engine) -> Callable[[], None]:
     running = threading.Lock()
 
     def task() -> None:
         if not running.acquire(blocking=False):
             return
         try:
+            with engine.connect() as connection:
+                require_current(connection)
             run()
+        except SchemaError as error:
+            _log.warning("%s waits. %s", name, error)
         except (sa.exc.OperationalError, sa.exc.TimeoutError) as error:
             _log.warning("The database failed %s: %s", name, getattr(error, "orig", error))
         finally:

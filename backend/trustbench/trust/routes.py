@@ -6,7 +6,8 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Depends, Request, Response
 from sqlalchemy.orm import Session
 
-from trustbench.limits.limiter import Rate, per_address
+from trustbench.limits.addresses import AddressDep
+from trustbench.limits.limiter import LimiterDep, Rate, per_address
 from trustbench.problems import Problem
 from trustbench.runs import queries, storage
 from trustbench.runs.models import Host, Run
@@ -22,6 +23,7 @@ router = APIRouter(tags=["trust"])
 # A fleet behind one address asks for a standing after every run, but activates only once.
 STANDINGS = Rate("questions about runs from this address", 1200, 60)
 PROOFS = Rate("proofs from this address", 120, 60)
+LATE_EVIDENCE = Rate("bytes of evidence from this address in a day", 256 * 2**20, 86_400)
 
 
 async def _body(request: Request) -> bytes:
@@ -47,8 +49,15 @@ def get_run_trust(id: str, session: SessionDep) -> RunTrust:
     return views.trust(session, queries.readable_run(session, id))
 
 
+def _paid_for(body: _Body, limiter: LimiterDep, address: AddressDep) -> bytes:
+    limiter.spend(LATE_EVIDENCE, address, len(body))
+    return body
+
+
 @router.post("/trust/evidence", status_code=201, **_signed("evidence", PROOFS))
-def attach_evidence(body: _Body, session: SessionDep, response: Response) -> Standing:
+def attach_evidence(
+    body: Annotated[bytes, Depends(_paid_for)], session: SessionDep, response: Response
+) -> Standing:
     """Gives evidence to a run that was stored without. A repeat answers 200."""
     _, run = _open(session, body, "evidence", Message)
     if not evidence.attach(session, run, read_object(body, "evidence")):

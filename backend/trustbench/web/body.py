@@ -12,6 +12,9 @@ from starlette.requests import ClientDisconnect
 from trustbench.problems import Problem
 
 UPLOAD_SECONDS = 120
+SILENCE_SECONDS = 30
+# Each costs memory of its own, however few bytes it holds.
+_CHUNKS_KEPT_APART = 500
 _MAX_ZSTD_WINDOW_BYTES = 2**25
 
 
@@ -19,23 +22,30 @@ async def read_body(request: Request, limit: int) -> bytes:
     """The body as it was sent. Stops reading as soon as it passes the limit."""
     declared = request.headers.get("content-length", "")
     if declared.isdecimal() and (len(declared) > 20 or int(declared) > limit):
-        raise _too_large(limit)
-    body = bytearray()
+        raise too_large(limit)
+    chunks, size, end = [], 0, anyio.current_time() + UPLOAD_SECONDS
     try:
-        with anyio.fail_after(UPLOAD_SECONDS):
+        with anyio.fail_after(SILENCE_SECONDS) as patience:
             async for chunk in request.stream():
-                body += chunk
-                if len(body) > limit:
-                    raise _too_large(limit)
+                chunks.append(chunk)
+                size += len(chunk)
+                if size > limit:
+                    raise too_large(limit)
+                if len(chunks) > _CHUNKS_KEPT_APART:
+                    chunks = [b"".join(chunks)]
+                patience.deadline = min(end, anyio.current_time() + SILENCE_SECONDS)
+        return b"".join(chunks)
     except TimeoutError:
-        raise Problem(408, "too-slow", f"The upload took over {UPLOAD_SECONDS} s.") from None
+        detail = f"The upload took over {UPLOAD_SECONDS} s, or paused for {SILENCE_SECONDS} s."
+        raise Problem(408, "too-slow", detail) from None
     except ClientDisconnect:
         raise Problem(400, "invalid-request", "The upload was cut short.") from None
-    return bytes(body)
+    finally:
+        chunks.clear()  # An error's traceback would keep them until the collector next runs.
 
 
 def decompress(body: bytes, content_encoding: str, limit: int) -> bytes:
-    """Never expands more than one byte past the limit."""
+    """Stops one byte past the limit, by which the caller can tell that it was passed."""
     encoding = content_encoding.strip().lower()
     try:
         match encoding:
@@ -51,10 +61,8 @@ def decompress(body: bytes, content_encoding: str, limit: int) -> bytes:
                 raise Problem(415, "unknown-encoding", detail, {"Accept-Encoding": "gzip, zstd"})
     except (OSError, EOFError, zlib.error, zstandard.ZstdError) as error:
         raise Problem(400, "bad-encoding", f"The body is not valid {encoding}: {error}") from None
-    if len(plain) > limit:
-        raise _too_large(limit)
     return plain
 
 
-def _too_large(limit: int) -> Problem:
+def too_large(limit: int) -> Problem:
     return Problem(413, "too-large", f"The body is larger than the limit of {limit:,} bytes.")

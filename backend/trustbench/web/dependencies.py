@@ -3,22 +3,25 @@
 from collections.abc import Iterator
 from typing import Annotated, cast
 
+import sqlalchemy as sa
 from fastapi import Depends, Request
-from sqlalchemy import Engine
 from sqlalchemy.orm import Session
 
+from trustbench.database import WRITES
 from trustbench.settings import Settings
 
 
-async def _engine(request: Request) -> Engine:
-    return cast(Engine, request.app.state.engine)
+async def _engine(request: Request) -> sa.Engine:
+    return cast(sa.Engine, request.app.state.engine)
 
 
-EngineDep = Annotated[Engine, Depends(_engine)]
+EngineDep = Annotated[sa.Engine, Depends(_engine)]
 
 
-def _session(engine: EngineDep) -> Iterator[Session]:
+def _session(engine: EngineDep, request: Request) -> Iterator[Session]:
     with Session(engine) as session, session.begin():
+        if request.method != "GET":
+            session.execute(sa.text(WRITES.statement("LOCAL")))
         yield session
 
 

@@ -11,6 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from trustbench.problems import CatalogError, Problem, describe_errors
+from trustbench.schema_version import NOT_MIGRATED, SchemaError
 from trustbench.web.headers import SECURITY_HEADERS
 from trustbench.web.schema import Schema
 
@@ -44,6 +45,7 @@ def install(app: FastAPI) -> None:
     for expected in (
         Problem,
         CatalogError,
+        SchemaError,
         HTTPException,
         RequestValidationError,
         sqlalchemy.exc.DBAPIError,
@@ -81,17 +83,27 @@ def _as_problem(request: Request, error: Exception) -> Problem:
             return Problem(405, "method-not-allowed", detail, error.headers)
         case HTTPException():
             return Problem(error.status_code, "invalid-request", error.detail, error.headers)
+        case sqlalchemy.exc.OperationalError(
+            orig=psycopg.errors.LockNotAvailable() | psycopg.errors.QueryCanceled() as cause
+        ):
+            _log.warning("A query took too long: %s", cause.diag.message_primary)
+            return busy("The database took too long over this request.")
         case sqlalchemy.exc.OperationalError() | sqlalchemy.exc.TimeoutError():
             _log.warning("The database is unavailable: %s", getattr(error, "orig", error))
             return _unavailable("The database cannot be reached. Try again shortly.")
-        case sqlalchemy.exc.ProgrammingError(orig=psycopg.errors.UndefinedTable()):
-            return not_migrated()
+        case SchemaError():
+            return _unavailable(str(error))
+        case sqlalchemy.exc.ProgrammingError(
+            orig=psycopg.errors.UndefinedTable() | psycopg.errors.UndefinedColumn() as cause
+        ):
+            _log.warning("The database does not fit this release: %s", cause.diag.message_primary)
+            return _unavailable(f"{NOT_MIGRATED} If it is of a newer release, upgrade trustbench.")
     _log.error("%s %s failed", request.method, request.url.path, exc_info=error)
     return Problem(500, "internal-error", "The service failed. The cause is in its log.")
 
 
-def not_migrated() -> Problem:
-    return _unavailable("The database is not ready: run `trustbench migrate`.")
+def busy(cause: str) -> Problem:
+    return _unavailable(f"{cause} Try again shortly.")
 
 
 def _unavailable(detail: str) -> Problem:

@@ -2,12 +2,10 @@
 
 from typing import Literal
 
-import sqlalchemy as sa
 from fastapi import APIRouter, Response
 
-from trustbench.database import REVISION
+from trustbench.schema_version import require_current
 from trustbench.web.dependencies import SessionDep
-from trustbench.web.errors import not_migrated
 from trustbench.web.schema import Schema
 
 router = APIRouter(tags=["service"])
@@ -19,8 +17,7 @@ class Health(Schema):
 
 @router.get("/healthz")
 def get_health(session: SessionDep, response: Response) -> Health:
-    """200 once the database is reachable and migrated, and 503 until then."""
-    if (session.scalar(sa.text("SELECT version_num FROM alembic_version")) or "") < REVISION:
-        raise not_migrated()
+    """200 while the database is reachable and has this release's tables, and otherwise 503."""
+    require_current(session)
     response.headers["Cache-Control"] = "no-store"
     return Health()

@@ -21,12 +21,17 @@ from trustbench.fleets.schemas import (
     NewEnrolmentToken,
 )
 from trustbench.fleets.vocabulary import TokenKind
+from trustbench.limits.limiter import Rate, per_address
 from trustbench.problems import Problem
 from trustbench.web.dependencies import SessionDep, SiteUrlDep
 
 router = private_router(tags=["fleets"])
 
+# Room for the largest team to enrol at once.
+ENROLMENTS = Rate("enrolments from this address in a day", membership.MAX_HOSTS, 86_400)
+
 _SIGNED_BY_HOST: dict[str, Any] = {
+    "dependencies": [Depends(per_address(ENROLMENTS))],
     "status_code": 201,
     "response_description": "The host has joined",
     "responses": {200: {"model": Membership, "description": "The host was a member already"}},
