@@ -20,7 +20,9 @@ async function reconnect(page: Page): Promise<string[]> {
   return writes;
 }
 
-function expectOnlyOfflineErrors(complaints: string[]) {
+/** The browser can report a failed request late, so the page is closed first. */
+async function expectOnlyOfflineErrors(page: Page, complaints: string[]) {
+  await page.close();
   expect(complaints.splice(0).filter((text) => !text.includes("ERR_INTERNET_DISCONNECTED"))).toEqual([]);
 }
 
@@ -36,7 +38,7 @@ test("a run that is cancelled while offline is never published", async ({ page, 
   expect(await reconnect(page)).toEqual([]);
   // It insists on the answer for a run that is new to the server.
   await submit(request, file);
-  expectOnlyOfflineErrors(complaints);
+  await expectOnlyOfflineErrors(page, complaints);
 });
 
 test("a team whose deletion is cancelled while offline stays", async ({ page, context, complaints }) => {
@@ -54,7 +56,7 @@ test("a team whose deletion is cancelled while offline stays", async ({ page, co
   expect(await reconnect(page)).toEqual([]);
   await open(page, "/teams");
   await expect(page.getByRole("main").getByRole("link", { name: "Keepers" })).toBeVisible();
-  expectOnlyOfflineErrors(complaints);
+  await expectOnlyOfflineErrors(page, complaints);
 });
 
 test("a run that is on its way cannot be cancelled, and a second upload says that it is there", async ({ page }) => {

@@ -64,7 +64,7 @@ function Preview({ file: { text, payload, hasEvidence }, onCancel }: { file: Res
   if (sending.data) return <Receipt {...sending.data} />;
   return (
     <div className="panel stack">
-      <h3>Preview: not sent yet</h3>
+      <h3>{sending.isPending ? "Sending the run" : "Preview: not sent yet"}</h3>
       <Facts
         facts={[
           ["Processor", words(payload.host?.cpu?.brand)],

@@ -1,3 +1,5 @@
+import encodings from "encoding-japanese";
+
 /** The service's own limit on a request's body. */
 export const MAX_FILE_BYTES = 8 * 2 ** 20;
 
@@ -24,7 +26,6 @@ export async function readResultFile(file: Blob): Promise<ResultFile> {
   if (file.size === 0) throw new Error("The file is empty.");
   if (file.size > MAX_FILE_BYTES)
     throw new Error(`The file is larger than ${MAX_FILE_BYTES / 2 ** 20} MiB, the most that a result may be.`);
-  const { default: encodings } = await import("encoding-japanese");
   const bytes = new Uint8Array(await file.arrayBuffer());
   // The library tells UTF-8 from UTF-16, marked or not. `trim` also drops the mark.
   const text = encodings.convert(bytes, { to: "UNICODE", from: "AUTO", type: "string" }).trim();
