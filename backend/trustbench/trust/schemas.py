@@ -23,7 +23,8 @@ class SuiteTier(Schema):
 class WitnessedQuote(Schema):
     claimed_ms: float
     chip_ms: int
-    """Time on the chip's clock from the quote before, or to the next: whichever is nearer."""
+    """Time on the chip's clock from the quote before, or to the next: whichever is nearer.
+    Where a coarse clock is judged by sums, the mean over the quote's stretch."""
     agrees: bool | None
     """Null where the quote was not judged."""
 
