@@ -12,8 +12,8 @@ pub enum Hypervisor {
     /// This architecture has no CPUID.
     Unknowable,
     Absent,
-    /// Hyper-V runs beneath the Windows that owns the machine, for its guests or for VBS. The
-    /// machine may be physical, or virtual in its turn.
+    /// A hypervisor runs beneath the system that owns the machine: Hyper-V beneath Windows, for its
+    /// guests or for VBS, or Xen beneath dom0. The machine may be physical, or virtual in its turn.
     RootPartition,
     /// With its name, if it gives one.
     Present(Option<String>),
@@ -81,6 +81,11 @@ fn known_name(signature: &str) -> Option<&'static str> {
         "VMwareVMware" => "vmware",
         "XenVMMXenVMM" => "xen",
         "VBoxVBoxVBox" => "virtualbox",
+        "bhyvebhyve" => "bhyve",
+        "QNXQVMBSQG" => "qnx",
+        "ACRNACRNACRN" => "acrn",
+        "SRESRESRESRE" => "sre",
+        "AppleVZ" => "apple",
         _ => return None,
     })
 }
@@ -123,7 +128,9 @@ mod tests {
         assert_eq!(under("TCGTCGTCGTCG"), present("qemu"));
         assert_eq!(under("Microsoft Hv"), present("hyper-v"));
         assert_eq!(under("VMwareVMware"), present("vmware"));
-        assert_eq!(under("ACRNACRNACRN"), present("acrnacrnacrn"));
+        assert_eq!(under("bhyve bhyve "), present("bhyve"));
+        assert_eq!(under("Apple VZ"), present("apple"));
+        assert_eq!(under("Jailhouse"), present("jailhouse"));
         assert_eq!(under(""), Hypervisor::Present(None));
     }
 

@@ -7,6 +7,8 @@ use std::{env, fs};
 use super::arm::Midr;
 use super::cpuid::Hypervisor;
 use super::machine::Dmi;
+use super::sysfs::{entries, line};
+use super::virtualisation::as_the_kernel_sees_it;
 use super::{Cpu, CpuTimes, Host, Survey};
 use crate::terminal::inert;
 
@@ -19,10 +21,7 @@ pub fn survey(root: &Path, hypervisor: Hypervisor) -> Survey {
 }
 
 fn host(root: &Path, hypervisor: Hypervisor) -> Host {
-    let hypervisor = match hypervisor {
-        Hypervisor::Present(Some(_)) => hypervisor,
-        _ => kernels_hypervisor(root).map_or(hypervisor, |name| Hypervisor::Present(Some(name))),
-    };
+    let hypervisor = as_the_kernel_sees_it(root, hypervisor);
     let machine = Dmi::read(|file| line(root.join("sys/class/dmi/id").join(file))).host(hypervisor);
     Host {
         cpu: cpu(root, machine.cloud.as_deref()),
@@ -40,13 +39,6 @@ fn host(root: &Path, hypervisor: Hypervisor) -> Host {
             .filter(|name| name != "none"),
         ..machine
     }
-}
-
-/// For guests that have neither CPUID nor DMI to tell by.
-fn kernels_hypervisor(root: &Path) -> Option<String> {
-    let board = line(root.join("sys/firmware/devicetree/base/compatible"));
-    let is_qemus_board = board.is_some_and(|board| board.starts_with("linux,dummy-virt"));
-    line(root.join("sys/hypervisor/type")).or_else(|| is_qemus_board.then(|| "qemu".to_owned()))
 }
 
 /// Describes the first processor, which is also the one that the TLS suite starts on.
@@ -125,20 +117,6 @@ fn cpu_times(root: &Path) -> Option<CpuTimes> {
 
 fn first_line_among(devices: PathBuf, file: &str) -> Option<String> {
     entries(devices).iter().find_map(|device| line(device.join(file)))
-}
-
-fn entries(dir: PathBuf) -> Vec<PathBuf> {
-    let entries = fs::read_dir(dir).into_iter().flatten().flatten();
-    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
-    paths.sort();
-    paths
-}
-
-/// A file's first line. Firmware strings hold any bytes, and often nothing but spaces.
-fn line(path: impl AsRef<Path>) -> Option<String> {
-    let bytes = fs::read(path).ok()?;
-    let text = inert(String::from_utf8_lossy(&bytes).lines().next()?.trim());
-    (!text.is_empty()).then_some(text)
 }
 
 #[cfg(test)]

@@ -67,6 +67,34 @@ fn a_guest_without_dmi_is_known_by_what_the_kernel_found() {
     let board = "sys/firmware/devicetree/base/compatible";
     assert_eq!(hypervisor(board, "linux,dummy-virt\0").unwrap(), "qemu");
     assert_eq!(hypervisor(board, "raspberrypi,5-model-b\0brcm,bcm2712\0"), None);
+    let node = "sys/firmware/devicetree/base/hypervisor/compatible";
+    assert_eq!(hypervisor(node, "linux,kvm\0").unwrap(), "kvm");
+    assert!(host_with(&[(node, "freebsd,bhyve\0")]).guest);
+    assert_eq!(hypervisor("sys/firmware/devicetree/base/fw-cfg@9020000/reg", "").unwrap(), "qemu");
+}
+
+#[test]
+fn the_firmware_may_flag_a_guest_that_it_does_not_name() {
+    let is_guest = |length: char, flags: char| {
+        let bios = format!("\0{length}{}{flags}", "\0".repeat(17));
+        host_with(&[("sys/firmware/dmi/entries/0-0/raw", &bios)]).guest
+    };
+    assert!(is_guest('\x14', '\x1c'));
+    assert!(!is_guest('\x14', '\x0c') && !is_guest('\x13', '\x1c'));
+}
+
+#[test]
+fn xens_dom0_is_physical_unless_it_is_nested() {
+    let under = |by_cpuid: &str, file| {
+        let root = root_with(&[("sys/hypervisor/type", "xen"), file]);
+        host(root.path(), Hypervisor::Present(Some(by_cpuid.into()))).hypervisor
+    };
+    let features = "sys/hypervisor/properties/features";
+    assert_eq!(under("xen", (features, "000028f0")), None);
+    assert_eq!(under("xen", ("proc/xen/capabilities", "control_d")), None);
+    assert_eq!(under("kvm", (features, "000028f0")).unwrap(), "kvm");
+    assert_eq!(under("xen", (features, "00002705")).unwrap(), "xen");
+    assert_eq!(under("hyper-v", (features, "00002705")).unwrap(), "xen");
 }
 
 #[test]

@@ -28,29 +28,45 @@ const CLOUDS: [Mark; 3] = [
     ("google", "product", "Google Compute Engine"),
 ];
 
-/// Boards that exist only in software.
-const VIRTUAL_BOARDS: [Mark; 9] = [
-    ("vmware", "vendor", "VMware"),
-    ("virtualbox", "product", "VirtualBox"),
-    ("parallels", "vendor", "Parallels"),
-    ("xen", "vendor", "Xen"),
-    ("apple", "product", "Apple Virtualization"),
-    ("kvm", "product", "KVM"),
-    ("kvm", "product", "OpenStack"),
-    ("qemu", "vendor", "QEMU"),
-    ("hyper-v", "product", "Virtual Machine"),
+/// The strings in which a virtual board may name its hypervisor, the most telling first.
+const MAKER_STRINGS: [&str; 5] =
+    ["product_name", "sys_vendor", "board_vendor", "bios_vendor", "product_version"];
+
+/// Boards that exist only in software: the hypervisor, and how one of those strings starts.
+/// Unlike systemd's list it lacks Oracle Corporation, which also makes physical servers.
+const VIRTUAL_BOARDS: [(&str, &str); 15] = [
+    ("apple", "Apple Virtualization"),
+    ("bhyve", "BHYVE"),
+    ("bochs", "Bochs"),
+    ("hyper-v", "Hyper-V"),
+    ("hyper-v", "Virtual Machine"),
+    ("kvm", "KVM"),
+    ("kvm", "KubeVirt"),
+    ("kvm", "OpenStack"),
+    ("parallels", "Parallels"),
+    ("qemu", "QEMU"),
+    ("virtualbox", "VirtualBox"),
+    ("virtualbox", "innotek GmbH"),
+    ("vmware", "VMW"),
+    ("vmware", "VMware"),
+    ("xen", "Xen"),
 ];
 
 pub struct Dmi {
     board: BTreeMap<String, String>,
     is_azure: bool,
+    virtual_board: Option<&'static str>,
 }
 
 impl Dmi {
     /// `string` takes the names of the files in Linux's /sys/class/dmi/id.
     pub fn read(string: impl Fn(&str) -> Option<String>) -> Self {
         let facts = BOARD_STRINGS.iter();
+        let hypervisor_in = |text: String| {
+            VIRTUAL_BOARDS.iter().find(|(_, start)| text.starts_with(start)).map(|(name, _)| *name)
+        };
         Self {
+            virtual_board: MAKER_STRINGS.iter().find_map(|name| hypervisor_in(string(name)?)),
             board: facts.filter_map(|(fact, name)| Some(((*fact).into(), string(name)?))).collect(),
             is_azure: string("chassis_asset_tag").is_some_and(|tag| tag == AZURE_ASSET_TAG),
         }
@@ -66,7 +82,7 @@ impl Dmi {
         let is_metal = instance_type.is_some_and(|name| name.contains(".metal"))
             || cloud == Some("google") && hypervisor == Hypervisor::Absent;
         let rented = matches!(cloud, Some("aws" | "google")).then_some("kvm");
-        let by_board = self.first_of(&VIRTUAL_BOARDS).or(rented);
+        let by_board = self.virtual_board.or(rented);
 
         let (is_present, by_cpuid) = match &hypervisor {
             Hypervisor::Present(name) => (true, name.as_deref()),
@@ -74,7 +90,7 @@ impl Dmi {
         };
         let name = match (by_board, by_cpuid) {
             // QEMU's board is the same whether QEMU emulates the processor or KVM runs it.
-            (Some("qemu"), Some("kvm")) => by_cpuid,
+            (Some("qemu" | "bochs"), Some("kvm" | "qemu")) => by_cpuid,
             // The board knows better: hypervisors borrow each other's CPUID interface.
             _ => by_board.or(by_cpuid),
         };
@@ -148,9 +164,25 @@ mod tests {
     }
 
     #[test]
+    fn any_makers_string_may_name_the_hypervisor() {
+        for (string, text, hypervisor) in [
+            ("sys_vendor", "KubeVirt", "kvm"),
+            ("product_name", "BHYVE", "bhyve"),
+            ("bios_vendor", "BHYVE", "bhyve"),
+            ("bios_vendor", "Bochs", "bochs"),
+            ("board_vendor", "VMware, Inc.", "vmware"),
+            ("product_version", "Hyper-V UEFI Release v4.1", "hyper-v"),
+        ] {
+            let host = Dmi::read(|name| (name == string).then(|| text.into())).host(Unknowable);
+            assert_eq!((host.guest, host.hypervisor.as_deref()), (true, Some(hypervisor)));
+        }
+    }
+
+    #[test]
     fn physical_machines_are_not_guests() {
         assert_eq!(place("ASUS|System Product Name", RootPartition), "physical");
         assert_eq!(place("Microsoft Corporation|Surface Laptop 5", RootPartition), "physical");
+        assert_eq!(place("Oracle Corporation|ORACLE SERVER X9-2", Absent), "physical");
         assert_eq!(place("Google|Pixelbook 1.0", Absent), "physical");
         assert_eq!(place(GOOGLE, Absent), "physical google");
         assert_eq!(place("Amazon EC2|c7g.metal", Unknowable), "physical aws c7g.metal");

@@ -7,6 +7,10 @@ mod cpuid;
 mod linux;
 mod machine;
 mod paravisor;
+#[cfg(target_os = "linux")]
+mod sysfs;
+#[cfg(target_os = "linux")]
+mod virtualisation;
 mod warnings;
 #[cfg(windows)]
 mod windows;

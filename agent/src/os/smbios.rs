@@ -36,6 +36,8 @@ impl<'a> Smbios<'a> {
             "bios_date" => (0, 8),
             "sys_vendor" => (1, 4),
             "product_name" => (1, 5),
+            "product_version" => (1, 6),
+            "board_vendor" => (2, 4),
             "board_name" => (2, 5),
             "chassis_asset_tag" => (3, 8),
             _ => return None,
