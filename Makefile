@@ -9,7 +9,7 @@ DASHBOARD_SOURCES := $(shell find frontend -name node_modules -prune -o -name di
 	-o -name test-results -prune -o -type f -print 2>/dev/null)
 
 .PHONY: help run build agent test lint test-agent test-backend test-dashboard test-browser \
-	test-system test-windows test-arm64 test-tools tpm-proxy dcap-mint fuzz bench format lock
+	test-system test-chips test-windows test-arm64 test-tools tpm-proxy dcap-mint fuzz bench format lock
 .DELETE_ON_ERROR:
 
 help: ## List the targets
@@ -54,6 +54,10 @@ test-browser: build test-tools tpm-proxy ## The whole stack, in Chromium
 
 test-system: agent $(VENV) ## The agent in QEMU, against the kernel's TPM devices
 	agent/system-test/run.sh $(AGENT)
+
+test-chips: build test-tools tpm-proxy ## The agent and the service, on imitations of 32 real kinds of TPM
+	cd agent && cargo test --locked --quiet --workspace --test tpm the_whole_wall -- --ignored
+	TRUSTBENCH_ALL_CHIPS=1 .venv/bin/pytest --quiet backend/tests/trust/test_chips.py
 
 test-windows: $(VENV) test-tools tpm-proxy ## The Windows agent, under wine (RELEASE=1)
 	agent/cross/test.sh windows $(if $(RELEASE),--release)

@@ -15,7 +15,7 @@ use crate::os;
 #[derive(Args, Clone, Default)]
 #[command(group = ArgGroup::new("collateral_source").args(["collateral", "pcs"]).multiple(true))]
 pub struct Setup {
-    /// device:PATH, swtpm:host=H,port=N or tbs [default: this host's own]
+    /// device:PATH, swtpm:host=H,port=N, swtpm:path=SOCKET, mssim:host=H,port=N or tbs [default: this host's own]
     #[arg(long, value_name = "ADDRESS", env = "TRUSTBENCH_TPM")]
     pub tpm: Option<Address>,
 

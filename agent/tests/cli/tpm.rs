@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::Duration;
 
-use trustbench_tpm_testkit::{Command, Delays, Fault, Injection, Proxy, Swtpm};
+use trustbench_tpm_testkit::{Chip, Command, Delays, Fault, Injection, Proxy, Swtpm};
 
 use crate::sandbox::{Sandbox, column};
 
@@ -81,6 +81,21 @@ fn a_failing_tpm_fails_its_own_series_and_is_left_clean() {
     rig.sandbox.agent(&line).exits(4).prints("Failed");
     assert_eq!(column(&rig.sandbox.payload("r")["measurements"], "status"), ["failed", "ok"]);
     assert!(rig.is_clean());
+}
+
+#[test]
+fn doctor_saves_a_diagnostic_that_names_the_failure_and_no_place() {
+    let rig = Rig::new();
+    rig.proxy.inject(Injection::new(Command::Hmac, Fault::Code(0x101)));
+    let doctor = |file| format!("doctor --tpm {} --diagnostic {file}", rig.proxy.address());
+    rig.sandbox.agent(&doctor("d")).exits(0).says("Failed: tpm.hmac.sha256. Saved d");
+    let saved = fs::read_to_string(rig.sandbox.path("d")).unwrap();
+    assert!(saved.contains("TPM_RC_FAILURE") && !saved.contains("127.0.0.1"));
+    assert!(saved.parse::<Chip>().is_ok() && rig.is_clean());
+
+    rig.proxy.take_log();
+    rig.sandbox.agent(&doctor("absent/d")).exits(1).says("cannot save");
+    assert!(rig.proxy.take_log().is_empty());
 }
 
 #[test]

@@ -12,10 +12,12 @@ RSA_EK, ECC_EK = 0x81010001, 0x81010016
 RSA_CERTIFICATE, ECC_CERTIFICATE = 0x01C00002, 0x01C00016
 
 _EMPTY_PASSWORD = bytes.fromhex("00000009 40000009 0000 01 0000")
-_TEMPLATE_L2 = bytes.fromhex(
-    "0023 000b 000300b2 0020 837197674484b3f81a90cc8d46a5d724fd52d76e06520b64f2a1da1b331469aa"
-    "0006 0080 0043 0010 0003 0010" + ("0020" + "00" * 32) * 2
+_LOW_RANGE = (
+    "000b 000300b2 0020 837197674484b3f81a90cc8d46a5d724fd52d76e06520b64f2a1da1b331469aa"
+    "0006 0080 0043 0010"
 )
+TEMPLATE_L1 = bytes.fromhex(f"0001 {_LOW_RANGE} 0800 00000000 0100" + "00" * 256)
+TEMPLATE_L2 = bytes.fromhex(f"0023 {_LOW_RANGE} 0003 0010" + ("0020" + "00" * 32) * 2)
 
 
 def manufacture(folder):
@@ -69,10 +71,15 @@ class Owner:
         r, rest = split_sized(rest[4:])
         return attest, r.rjust(32, b"\0") + split_sized(rest)[0].rjust(32, b"\0")
 
+    def ek(self, template):
+        """The public area of the key that the template gives."""
+        with self._primary(template) as (_, area):
+            return area
+
     def p256_ek(self):
         """The point of the key that template L-2 gives."""
-        with self._primary(_TEMPLATE_L2) as (_, area):
-            return b"\x04" + area[-66:-34] + area[-32:]
+        area = self.ek(TEMPLATE_L2)
+        return b"\x04" + area[-66:-34] + area[-32:]
 
     def store(self, index, content, *, counts_towards_lockout=False):
         attributes = 0x40070001 | (0 if counts_towards_lockout else 0x02000000)

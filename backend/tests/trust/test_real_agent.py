@@ -1,135 +1,20 @@
 """The agent, a certified swtpm behind a 20 ms delay, and the service over HTTP."""
 
 import base64
-import hashlib
 import json
-import shutil
-import socket
-import subprocess
-import threading
-from dataclasses import dataclass
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import sqlalchemy as sa
-import uvicorn
 from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from tests.support import swtpm
 from tests.support.authorities import authority, endorsement, trust
-from tests.support.chips import QUOTE
-from tests.support.programs import AGENT, tpm_proxy
-from tests.support.runs import encode, signed_bytes
+from tests.support.machines import tier
+from tests.support.programs import tpm_proxy
 from tests.test_worker import eventually, running
-from trustbench.app import create_app
 from trustbench.runs.models import Run
-from trustbench.settings import Settings
 from trustbench.trust.models import Activation, Evidence
-
-
-@pytest.fixture(scope="module")
-def factory(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("factory")
-    return folder / "state", swtpm.manufacture(folder)
-
-
-@pytest.fixture
-def trusted(factory, session):
-    trust(session, factory[1], "IBM")
-    session.commit()
-
-
-@pytest.fixture(scope="module")
-def url(migrated_engine):
-    database_url = migrated_engine.url.render_as_string(hide_password=False)
-    app = create_app(Settings(database_url=database_url, rate_limits=False))
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        yield address
-        server.should_exit = True
-        thread.join()
-
-
-@dataclass
-class Machine:
-    folder: Path
-    owner: swtpm.Owner
-    tpm: str
-    url: str
-    work: object
-
-    def run(self, *flags, state="state"):
-        return self.agent(
-            "run", "--only", QUOTE, "--tpm", self.tpm, "--out", "r", *flags, state=state
-        )
-
-    def submit(self, *flags, state="state"):
-        return self.agent("submit", "r", "--to", self.url, "--yes", *flags, state=state)
-
-    def agent(self, *arguments, state="state", exit_code=0):
-        """Gives its commentary. A submission waits for a verdict, so the checks run meanwhile."""
-        command = [AGENT, *arguments, "--state", state]
-        with (self.folder / "said").open("w+") as said:
-            quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": said}
-            with subprocess.Popen(command, cwd=self.folder, **quiet) as process:
-                eventually(lambda: self.work() or process.poll() is not None)
-            self.work()
-            said.seek(0)
-            text = " ".join(said.read().split())
-        assert process.returncode == exit_code, text
-        return text
-
-    def forge(self, change):
-        """Changes the payload, and signs and quotes it again as the machine's owner can."""
-        file = json.loads((self.folder / "r").read_text())
-        run, evidence = (
-            json.loads(base64.b64decode(e["payload"])) for e in (file, file["evidence"])
-        )
-        change(run)
-        self._sign(file, run)
-        digest = hashlib.sha256(base64.b64decode(file["payload"])).digest()
-        attest, signature = self.owner.quote(base64.b64decode(evidence["tpm"]["key"]), digest)
-        evidence["run"] = digest.hex()
-        evidence["tpm"]["quote"] = {"attest": encode(attest), "signature": encode(signature)}
-        self._sign(file["evidence"], evidence)
-        (self.folder / "r").write_text(json.dumps(file))
-
-    def _sign(self, envelope, content):
-        pem = (self.folder / "state" / "host.key").read_text()
-        seed = base64.b64decode("".join(pem.splitlines()[1:-1]))[16:48]
-        body = json.dumps(content).encode()
-        signed = signed_bytes(body, envelope["payloadType"])
-        signature = Ed25519PrivateKey.from_private_bytes(seed).sign(signed)
-        envelope.update(payload=encode(body), signatures=[{"sig": encode(signature)}])
-
-
-@pytest.fixture
-def machine(factory, tmp_path, url, work):
-    with (
-        swtpm.running_swtpm(shutil.copytree(factory[0], tmp_path / "tpm")) as owner,
-        tpm_proxy("--tpm-port", str(owner.port), "--delay", "Quote=20") as address,
-    ):
-        yield Machine(tmp_path, owner, address, url, work)
-
-
-@pytest.fixture
-def latest(client, session):
-    """The latest run's status, and its trust where that is public."""
-
-    def latest():
-        run = session.execute(sa.select(Run.public_id, Run.status).order_by(Run.id.desc())).first()
-        return run.status, client.get(f"/api/v1/runs/{run.public_id}/trust").json()
-
-    return latest
-
-
-def tier(latest):
-    return latest()[1]["suites"][0]["tier"]
 
 
 @pytest.mark.usefixtures("trusted")

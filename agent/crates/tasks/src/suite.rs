@@ -17,12 +17,18 @@ pub struct TaskSuite {
     config: Config,
     pcs: Option<PcsAddress>,
     connection: Option<Result<TpmTasks, TpmError>>,
+    is_brief: bool,
 }
 
 impl TaskSuite {
     /// A TDX guest fetches its collateral from `pcs`, once.
     pub fn new(tpm: Config, pcs: Option<PcsAddress>) -> Self {
-        Self { config: tpm, pcs, connection: None }
+        Self { config: tpm, pcs, connection: None, is_brief: false }
+    }
+
+    /// See [`Tpm::forgo_long_commands`].
+    pub fn forgo_long_commands(&mut self) {
+        self.is_brief = true;
     }
 
     fn measure(&mut self, Step { series, budget }: &Step) -> Result<Measurement> {
@@ -52,6 +58,9 @@ impl TaskSuite {
     ) -> Result<Measurement> {
         let open = || Tpm::open(&self.config).map(TpmTasks::new);
         let tasks = self.connection.get_or_insert_with(open).as_mut().map_err(|e| e.clone())?;
+        if self.is_brief {
+            tasks.tpm.forgo_long_commands();
+        }
         let retries_before = tasks.tpm.retries();
         let measurement = task(tasks)?.into_measurement(series);
         Ok(Measurement { retries: tasks.tpm.retries() - retries_before, ..measurement })

@@ -62,6 +62,12 @@ impl Link {
         }
     }
 
+    pub fn commands(&mut self) -> Result<Vec<u32>> {
+        // The other bits describe the command's handles and effects.
+        const INDEX_AND_VENDOR_FLAG: u32 = 0x2000_FFFF;
+        self.keys(TpmCap::Commands, 0, |f| Ok((f.u32()? & INDEX_AND_VENDOR_FLAG, ())))
+    }
+
     pub fn handles(&mut self, first: u32) -> Result<Vec<u32>> {
         self.keys(TpmCap::Handles, first, |f| Ok((f.u32()?, ())))
     }

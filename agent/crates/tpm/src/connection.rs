@@ -42,6 +42,7 @@ pub struct Tpm {
     pub(crate) host_mark: Digest,
     pub(crate) parent_name: Option<Vec<u8>>,
     pub(crate) family: Family,
+    pub(crate) is_brief: bool,
     journal: Journal,
     info: TpmInfo,
     pub(crate) warnings: Vec<Warning>,
@@ -67,6 +68,12 @@ impl Tpm {
         self.link.retries
     }
 
+    /// Skips whatever needs a new RSA key, whose making keeps every other program waiting for
+    /// seconds. On a TPM without ECC, that is everything that needs a key.
+    pub fn forgo_long_commands(&mut self) {
+        self.is_brief = true;
+    }
+
     /// Cleans up as dropping does, but reports failure. The next start then tries again.
     pub fn close(mut self) -> Result<()> {
         self.withdraw()
@@ -74,7 +81,11 @@ impl Tpm {
 
     /// Connects and only asks questions.
     pub(crate) fn inspect(config: &Config, timeout: Duration) -> Result<Self> {
-        let Opened { transport, route } = transport::open(config.address.as_ref())?;
+        Self::inspect_over(transport::open(config.address.as_ref())?, config, timeout)
+    }
+
+    pub(crate) fn inspect_over(opened: Opened, config: &Config, timeout: Duration) -> Result<Self> {
+        let Opened { transport, route } = opened;
         let mut link = Link::new(transport, timeout);
         let condition = match Condition::read(&mut link) {
             // Starting a real TPM is the firmware's job, but a software TPM has no firmware.
@@ -97,6 +108,7 @@ impl Tpm {
             mark: random(),
             host_mark: host_mark(&config.quote_seed),
             parent_name: None,
+            is_brief: false,
             link,
             route,
             condition,

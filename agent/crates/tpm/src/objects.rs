@@ -134,7 +134,7 @@ impl Tpm {
 
     /// Derives a primary key beside what is loaded.
     pub(crate) fn add_primary(&mut self, hierarchy: TpmRh, area: TpmtPublic) -> Result<Loaded> {
-        let (mark, is_slow) = (area.auth_policy.to_vec(), area.object_type == TpmAlgId::Rsa);
+        let (mark, is_slow) = (area.auth_policy.to_vec(), self.admit(&area)?);
         let command = TpmCreatePrimaryCommand {
             handles: [hierarchy.value().into()],
             in_sensitive: Default::default(),
@@ -158,7 +158,7 @@ impl Tpm {
         if area.object_type == TpmAlgId::Ecc {
             self.require_ecc()?;
         }
-        let is_rsa = area.object_type == TpmAlgId::Rsa;
+        let is_slow = self.admit(&area)?;
         let sensitive = TpmsSensitiveCreate { data: secret.try_into()?, ..Default::default() };
         let command = TpmCreateCommand {
             handles: [self.hold_parent()?.into()],
@@ -167,7 +167,7 @@ impl Tpm {
             outside_info: Default::default(),
             creation_pcr: Default::default(),
         };
-        let reply = match is_rsa {
+        let reply = match is_slow {
             true => self.link.send_patiently(&command)?,
             false => self.link.send_authorised(&command)?,
         };
@@ -186,6 +186,16 @@ impl Tpm {
             check(reply.fields().sized()? == child.public.name, "another key was loaded")?;
             Ok(child.public.clone())
         })
+    }
+
+    /// Says whether the key is slow to make, and refuses it if this connection must be brief.
+    fn admit(&self, area: &TpmtPublic) -> Result<bool> {
+        match area.object_type == TpmAlgId::Rsa {
+            true if self.is_brief => Err(Error::Unsafe(
+                "it needs an RSA key, whose making would keep other software waiting for seconds",
+            )),
+            is_slow => Ok(is_slow),
+        }
     }
 
     /// Sends a command that loads an object. If anything goes wrong the claim stays, unused, and

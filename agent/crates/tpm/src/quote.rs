@@ -7,13 +7,13 @@ use tpm2_protocol::data::{TpmRh, TpmSt, TpmtSignature};
 use tpm2_protocol::frame::TpmQuoteCommand;
 
 use crate::capability::PcrSet;
-use crate::crypto::{Digest, Point, public_point, sha256};
+use crate::crypto::{self, Digest, Point, public_point, sha256};
 use crate::error::{Error, Result, check};
 use crate::objects::{Loaded, Public};
 use crate::pcr::BOOT_PCRS;
 use crate::reply::Fields;
 use crate::signing::scheme;
-use crate::{Signature, Tpm, template};
+use crate::{ChainedQuote, Signature, Tpm, template};
 
 /// Goes into the quote key's template, so changing it gives every host a new key.
 const KEY_LABEL: &[u8] = b"trustbench quote key v1\0";
@@ -48,6 +48,18 @@ pub struct Quote {
     pub signature: Signature,
 }
 
+/// A TPM's word for a run. It identifies the TPM, so it must not be published.
+pub struct Vouched {
+    /// The quote key's marshalled TPMT_PUBLIC.
+    pub key: Vec<u8>,
+    /// A marshalled TPMS_ATTEST.
+    pub attest: Vec<u8>,
+    /// ECDSA's r and s, or RSASSA from a TPM without ECC.
+    pub signature: Vec<u8>,
+    /// One for each sample of `tpm.quote.ecdsa-p256`.
+    pub chain: Vec<ChainedQuote>,
+}
+
 /// Checks in software that the key at `public_point` quoted PCRs 0 to 7 and `data`.
 /// It does not judge the PCRs' values, or whose key that is.
 pub fn verify_quote(public_point: &[u8], quote: &Quote, data: &[u8]) -> Result<()> {
@@ -79,6 +91,16 @@ impl Tpm {
             true => self.derive_quote_key(),
             false => Err(Error::EndorsementClosed),
         }
+    }
+
+    /// Quotes a result's digest with that key. The chain is left empty.
+    pub(crate) fn vouch(&mut self, digest: &[u8]) -> Result<Vouched> {
+        let key = self.create_endorsed_quote_key()?;
+        let (_, attest, signature) = self.quote_with(key.handle, &key.public, digest)?;
+        crypto::verify(&key.public.area, &attest, &signature)?;
+        check_attest(&attest, digest)?;
+        let signature = crypto::signature_bytes(&signature)?;
+        Ok(Vouched { key: key.public.bytes, attest, signature, chain: Vec::new() })
     }
 
     pub(crate) fn hold_quote_key(&mut self, key: &QuoteKey) -> Result<u32> {

@@ -10,8 +10,7 @@ use crate::connection::not_clean;
 use crate::error::{Error, Result};
 use crate::link::DEFAULT_TIMEOUT;
 use crate::operations::{Attempt, Bench};
-use crate::quote::check_attest;
-use crate::{ChainedQuote, Config, Tpm, TpmInfo, crypto, plan};
+use crate::{ChainedQuote, Config, Tpm, TpmInfo, Vouched, plan};
 
 /// Holds the TPM only while one of its methods runs.
 pub struct TpmSuite {
@@ -21,18 +20,7 @@ pub struct TpmSuite {
     seen: Option<Result<TpmInfo>>,
     chain: Vec<ChainedQuote>,
     has_given_up: bool,
-}
-
-/// A TPM's word for a run. It identifies the TPM, so it must not be published.
-pub struct Vouched {
-    /// The quote key's marshalled TPMT_PUBLIC.
-    pub key: Vec<u8>,
-    /// A marshalled TPMS_ATTEST.
-    pub attest: Vec<u8>,
-    /// ECDSA's r and s, or RSASSA from a TPM without ECC.
-    pub signature: Vec<u8>,
-    /// One for each sample of `tpm.quote.ecdsa-p256`.
-    pub chain: Vec<ChainedQuote>,
+    is_brief: bool,
 }
 
 impl TpmSuite {
@@ -43,12 +31,18 @@ impl TpmSuite {
             seen: None,
             chain: Vec::new(),
             has_given_up: false,
+            is_brief: false,
         }
     }
 
     /// Changes how long a command may take, from 30 s. Making an RSA key gets ten times as long.
     pub fn with_timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
+    }
+
+    /// See [`Tpm::forgo_long_commands`].
+    pub fn forgo_long_commands(&mut self) {
+        self.is_brief = true;
     }
 
     /// The `tpm` object of a result, or `None` where no TPM can be reached. After `run` it tells
@@ -66,18 +60,21 @@ impl TpmSuite {
             return Err(Error::Unresponsive);
         }
         with_second_chance(|| {
-            let mut tpm = Tpm::inspect(&self.config, self.timeout)?;
-            let key = tpm.create_endorsed_quote_key()?;
-            let (_, attest, signature) = tpm.quote_with(key.handle, &key.public, digest)?;
-            crypto::verify(&key.public.area, &attest, &signature)?;
-            check_attest(&attest, digest)?;
-            let signature = crypto::signature_bytes(&signature)?;
-            Ok(Vouched { key: key.public.bytes, attest, signature, chain: self.chain.clone() })
+            let vouched = self.inspect()?.vouch(digest)?;
+            Ok(Vouched { chain: self.chain.clone(), ..vouched })
         })
     }
 
+    fn inspect(&self) -> Result<Tpm> {
+        let mut tpm = Tpm::inspect(&self.config, self.timeout)?;
+        if self.is_brief {
+            tpm.forgo_long_commands();
+        }
+        Ok(tpm)
+    }
+
     fn connect(&mut self) -> Result<Tpm> {
-        let tpm = with_second_chance(|| Tpm::inspect(&self.config, self.timeout));
+        let tpm = with_second_chance(|| self.inspect());
         self.seen = Some(tpm.as_ref().map(|tpm| tpm.info().clone()).map_err(Error::clone));
         tpm
     }

@@ -1,14 +1,12 @@
 //! swtpm made to answer as real chips do.
 
-use std::io::{self, Write};
-use std::path::Path;
-use std::{env, fs};
+use std::fs;
 
 use serde_json::{Value, json};
-use trustbench_measure::{Collected, Status, Suite};
+use trustbench_measure::{Collected, Profile, Status, Suite};
 use trustbench_tpm_testkit::{Command, Fault, Injection, KeyType, Selector};
 
-use crate::rig::{Rig, assert_explained, not_ok};
+use crate::rig::{Rig, assert_explained, not_ok, run};
 use crate::safety::run_everything_within_the_rules;
 
 const WITHOUT_ECC: &str = r#"{"algorithms": "1 4 5 6 8 b 14 17 25 43"}"#;
@@ -25,6 +23,7 @@ const NEEDS: [(&str, &[&str]); 6] = [
 ];
 
 #[test]
+#[cfg_attr(not(has_test_data), ignore = "needs TRUSTBENCH_TEST_DATA")]
 fn a_few_of_tpmscans_kinds_measure_all_that_they_can() {
     let few = ["INTC/9.5.", "NTC/1.3.0.1/10cf", "STM/73.4."];
     let is_among_few = |kind: &Value| few.iter().any(|run| text(kind, "run").starts_with(run));
@@ -94,6 +93,19 @@ fn a_signature_that_is_refused_only_sometimes_is_a_failure() {
     assert_eq!(rig.run_one("tpm.verify.ecdsa").failures, 2);
 }
 
+#[test]
+fn a_brief_connection_makes_no_rsa_key() {
+    for (chip, skipped) in [("{}", 1), (WITHOUT_ECC, 2)] {
+        let rig = Rig::imitating(chip);
+        let mut suite = rig.suite();
+        suite.forgo_long_commands();
+        let run = run(suite, Profile::Standard, &["tpm.random", "tpm.seal", "tpm.sign.rsa"]);
+        assert_eq!(not_ok(&run).len(), skipped);
+        assert_explained(&run.measurements[2], Status::Skipped, "needs an RSA key");
+        assert!(rig.proxy.take_log().iter().all(|sent| sent.key != Some(KeyType::Rsa)));
+    }
+}
+
 fn check_kind(kind: Value) {
     println!("{}", kind["run"]);
     let rig = Rig::imitating(&kind.to_string());
@@ -137,12 +149,6 @@ fn text<'a>(kind: &'a Value, name: &str) -> &'a str {
 }
 
 fn tpmscan_kinds() -> Vec<Value> {
-    let data = env::var_os("TRUSTBENCH_TEST_DATA").unwrap_or("../shared/data".into());
-    let repository = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../..");
-    let Ok(lines) = fs::read_to_string(repository.join(data).join("tpmscan/chips.jsonl")) else {
-        // Not eprintln, which the test harness would swallow.
-        let _ = writeln!(io::stderr(), "skipped: no tpmscan/chips.jsonl in TRUSTBENCH_TEST_DATA");
-        return Vec::new();
-    };
+    let lines = fs::read_to_string(concat!(env!("TEST_DATA"), "/tpmscan/chips.jsonl")).unwrap();
     lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }

@@ -2,6 +2,7 @@
 
 mod address;
 mod chips;
+mod diagnostic;
 mod faults;
 mod keys;
 mod metrics;
