@@ -63,6 +63,9 @@ class Metric(_Entry):
         default=True, description="False where a figure says nothing about a platform."
     )
     erratic: bool = Field(default=False, description="True where the time is random by nature.")
+    keyless: bool = Field(
+        default=False, description="Timed with no key loaded, so a resource manager adds nothing."
+    )
     baseline: str | None = None
     bytes_per_operation: int | None = None
     params: dict[str, Parameter] = {}
