@@ -2864,6 +2864,8 @@ export interface components {
             kernel: string | null;
             /** Hypervisor */
             hypervisor: string | null;
+            /** Paravisor */
+            paravisor: string | null;
             /** Cloud */
             cloud: string | null;
             /** Instance Type */
@@ -6577,11 +6579,11 @@ export interface operations {
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 concurrency?: number;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
+                attester?: string;
+                /** @description For metrics that have this parameter. The catalogue has its default. */
                 vector?: string;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 chunk?: number;
-                /** @description For metrics that have this parameter. The catalogue has its default. */
-                attester?: string;
                 /** @description Only the devices with this source. */
                 source?: string;
                 /** @description Only the devices with this system. */
@@ -6640,11 +6642,11 @@ export interface operations {
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 concurrency?: number;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
+                attester?: string;
+                /** @description For metrics that have this parameter. The catalogue has its default. */
                 vector?: string;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 chunk?: number;
-                /** @description For metrics that have this parameter. The catalogue has its default. */
-                attester?: string;
                 /** @description Only the devices with this source. */
                 source?: string;
                 /** @description Only the devices with this system. */
@@ -6703,11 +6705,11 @@ export interface operations {
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 concurrency?: number;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
+                attester?: string;
+                /** @description For metrics that have this parameter. The catalogue has its default. */
                 vector?: string;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 chunk?: number;
-                /** @description For metrics that have this parameter. The catalogue has its default. */
-                attester?: string;
                 /** @description Only the devices with this source. */
                 source?: string;
                 /** @description Only the devices with this system. */
@@ -6887,11 +6889,11 @@ export interface operations {
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 concurrency?: number;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
+                attester?: string;
+                /** @description For metrics that have this parameter. The catalogue has its default. */
                 vector?: string;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 chunk?: number;
-                /** @description For metrics that have this parameter. The catalogue has its default. */
-                attester?: string;
             };
             header?: never;
             path: {
@@ -6943,11 +6945,11 @@ export interface operations {
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 concurrency?: number;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
+                attester?: string;
+                /** @description For metrics that have this parameter. The catalogue has its default. */
                 vector?: string;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 chunk?: number;
-                /** @description For metrics that have this parameter. The catalogue has its default. */
-                attester?: string;
             };
             header?: never;
             path?: never;
@@ -7116,11 +7118,11 @@ export interface operations {
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 concurrency?: number;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
+                attester?: string;
+                /** @description For metrics that have this parameter. The catalogue has its default. */
                 vector?: string;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 chunk?: number;
-                /** @description For metrics that have this parameter. The catalogue has its default. */
-                attester?: string;
             };
             header?: never;
             path: {
@@ -7168,11 +7170,11 @@ export interface operations {
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 concurrency?: number;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
+                attester?: string;
+                /** @description For metrics that have this parameter. The catalogue has its default. */
                 vector?: string;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 chunk?: number;
-                /** @description For metrics that have this parameter. The catalogue has its default. */
-                attester?: string;
             };
             header?: never;
             path: {

@@ -24,7 +24,15 @@ export function RatioTable({ comparison: { subjects, series, baseline } }: { com
                   const value = one.values[index];
                   return (
                     <td key={key} className="number">
-                      {value ? <Cell value={value} unit={one.unit} /> : <span className="muted">{ABSENT}</span>}
+                      {value ? (
+                        <Cell
+                          value={value}
+                          unit={one.unit}
+                          marksTrust={one.values.some((each) => each?.view === "trusted")}
+                        />
+                      ) : (
+                        <span className="muted">{ABSENT}</span>
+                      )}
                     </td>
                   );
                 })}
@@ -37,10 +45,10 @@ export function RatioTable({ comparison: { subjects, series, baseline } }: { com
   );
 }
 
-function Cell({ value, unit }: { value: Schemas["ComparedValue"]; unit: string }) {
+function Cell({ value, unit, marksTrust }: { value: Schemas["ComparedValue"]; unit: string; marksTrust: boolean }) {
   const evidence = value.citation
     ? `cited${value.citation.disputed ? ", disputed" : ""}`
-    : count(value.devices, "device");
+    : count(value.devices, value.view === "all" && marksTrust ? "unproven device" : "device");
   return (
     <>
       <span className="ratio-line">

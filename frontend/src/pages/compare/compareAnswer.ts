@@ -6,9 +6,20 @@ export function compareAnswer({ subjects, series, baseline }: Schemas["Compariso
   const base = subjects.find((subject) => subject.key === baseline)?.name;
   if (subjects.length < 2) return `Add something to compare with ${base}.`;
 
+  const baseIndex = subjects.findIndex((subject) => subject.key === baseline);
+  const alike = series
+    .filter(({ measure }) => measure !== "score")
+    .flatMap(({ values }) =>
+      values.flatMap((value, index) => {
+        // A run that the reader named is as safe from strangers as a trusted figure.
+        const firm = [index, baseIndex].every((at) => values[at]?.view !== "all" || subjects[at]?.kind === "run");
+        return value?.like && value.ratio ? { index, ratio: value.ratio, firm } : [];
+      }),
+    );
+  const telling = alike.some(({ firm }) => firm) ? alike.filter(({ firm }) => firm) : alike;
+
   const contrasts = subjects.flatMap(({ name }, index) => {
-    const values = series.filter(({ measure }) => measure !== "score").flatMap((one) => one.values[index] ?? []);
-    const ratios = values.flatMap((value) => (value.like && value.ratio) || []);
+    const ratios = telling.filter((each) => each.index === index).map(({ ratio }) => ratio);
     const logSpeed = ratios.reduce((sum, ratio) => sum + Math.log(ratio.speedup), 0) / ratios.length;
     return ratios.length > 0 ? [{ name, ratios, logSpeed }] : [];
   });
