@@ -26,6 +26,9 @@ pub struct Metric {
     statistic: Statistic,
     #[serde(default)]
     pub erratic: bool,
+    /// Old results still show it, but nothing measures it.
+    #[serde(default)]
+    pub retired: bool,
     pub baseline: Option<String>,
     pub bytes_per_operation: Option<u64>,
     #[serde(default)]
@@ -40,7 +43,7 @@ pub struct Parameter {
 }
 
 /// In running order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum SuiteName {
     Tpm,
@@ -50,6 +53,11 @@ pub enum SuiteName {
 }
 
 impl SuiteName {
+    /// `None` for a metric from a newer agent.
+    pub fn of(series: &Series) -> Option<Self> {
+        METRICS.get(&series.metric).map(|metric| metric.suite)
+    }
+
     pub fn title(self) -> &'static str {
         match self {
             Self::Tpm => "TPM",
@@ -123,16 +131,22 @@ impl TypedValueParser for MetricParser {
     }
 
     fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
-        Some(Box::new(METRICS.keys().map(|name| PossibleValue::new(name.as_str()))))
+        Some(Box::new(measured_names().map(PossibleValue::new)))
     }
 }
 
+pub fn measured_names() -> impl Iterator<Item = &'static str> {
+    METRICS.iter().filter(|(_, metric)| !metric.retired).map(|(name, _)| name.as_str())
+}
+
 fn known_name(name: &str) -> Result<String, String> {
-    if METRICS.contains_key(name) {
-        return Ok(name.to_owned());
+    match METRICS.get(name) {
+        Some(metric) if metric.retired => return Err("that metric is retired".to_owned()),
+        Some(_) => return Ok(name.to_owned()),
+        None => {}
     }
     let name = name.to_lowercase();
-    let names = || METRICS.keys().map(String::as_str);
+    let names = measured_names;
     let mut close: Vec<_> = names().filter(|known| known.contains(&name)).collect();
     if close.is_empty() {
         let similarity = |known: &str| strsim::jaro_winkler(known, &name);

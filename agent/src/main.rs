@@ -1,5 +1,6 @@
 //! Measures a host's TPM, DCAP attestation and TLS, and signs the result.
 
+mod allowance;
 mod args;
 mod catalog;
 mod client;
@@ -9,9 +10,11 @@ mod destination;
 mod envelope;
 mod evidence;
 mod exit;
+mod experiment;
 mod fleet;
 mod host;
 mod key;
+mod limits;
 mod method;
 mod os;
 mod payload;
@@ -21,6 +24,7 @@ mod report;
 mod result_file;
 mod runner;
 mod significance;
+mod spread;
 mod stalls;
 mod statistics;
 mod suites;

@@ -25,6 +25,8 @@ pub struct Payload {
 pub struct RunContext {
     pub format: u64,
     pub profile: Profile,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     pub started_at: String,
     pub finished_at: String,
     #[serde(skip_serializing_if = "Option::is_none")]

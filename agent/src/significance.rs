@@ -8,6 +8,8 @@
 use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::Statistics;
 
+use crate::statistics::Sorted;
+
 /// More batches would be shorter, and so less independent of each other.
 const BATCHES: usize = 5;
 
@@ -31,8 +33,26 @@ pub fn difference(before: &[u64], after: &[u64]) -> Option<Difference> {
     let variance = before.variance + after.variance;
     let freedom = (BATCHES - 1) as f64 * variance.powi(2)
         / (before.variance.powi(2) + after.variance.powi(2));
-    let tail = StudentsT::new(0.0, 1.0, freedom).ok()?.sf(shift.abs() / variance.sqrt());
-    Some(Difference { ratio: shift.exp(), p_value: 2.0 * tail })
+    Some(Difference { ratio: shift.exp(), p_value: p_value(shift, variance, freedom)? })
+}
+
+/// Student's, two-sided, for a shift whose estimate has this variance.
+pub fn p_value(shift: f64, variance: f64, freedom: f64) -> Option<f64> {
+    let error = variance.sqrt().max(MIN_RELATIVE_ERROR);
+    Some(2.0 * StudentsT::new(0.0, 1.0, freedom).ok()?.sf(shift.abs() / error))
+}
+
+/// A 95% interval for the median, in nanoseconds. It is the sign test's, widened to that of the
+/// batches' medians where the timings drift. `None` below six samples.
+pub fn median_interval(samples: &[u64]) -> Option<[f64; 2]> {
+    let sorted = Sorted::new(samples)?;
+    let [low, high] = sorted.median_bounds()?;
+    let log_median = |batch| Some(Sorted::new(batch)?.percentile(50.0).ln());
+    let medians: Vec<_> = batches(samples).map(log_median).collect::<Option<_>>()?;
+    let quantile = StudentsT::new(0.0, 1.0, (BATCHES - 1) as f64).ok()?.inverse_cdf(0.975);
+    let factor = (quantile * (medians.variance() / BATCHES as f64).sqrt()).exp();
+    let median = sorted.percentile(50.0);
+    Some([low.min(median / factor), high.max(median * factor)])
 }
 
 /// Holm's correction: adjusted values below 0.05 hold no false alarm, 19 times in 20.
@@ -47,12 +67,12 @@ pub fn adjust_for_many_tests(mut p_values: Vec<&mut f64>) {
 }
 
 /// The trimmed mean logarithm of a series, and the variance of that mean.
-struct Estimate {
-    mean: f64,
-    variance: f64,
+pub struct Estimate {
+    pub mean: f64,
+    pub variance: f64,
 }
 
-fn estimate(samples: &[u64]) -> Option<Estimate> {
+pub fn estimate(samples: &[u64]) -> Option<Estimate> {
     let count = Some(samples.len()).filter(|&count| count >= BATCHES)?;
     let logs: Vec<f64> = samples.iter().map(|&sample| (sample as f64).ln()).collect();
     let mut sorted = logs.clone();
@@ -60,11 +80,15 @@ fn estimate(samples: &[u64]) -> Option<Estimate> {
     let kept = &sorted[count / TRIM_ONE_IN..count - count / TRIM_ONE_IN];
     // As in Yuen's test, the spread is that of the clamped samples, widened for what was trimmed.
     let clamped = |log: &f64| log.clamp(kept[0], kept[kept.len() - 1]);
-    let start = |batch| batch * count / BATCHES;
-    let batch_mean = |batch| logs[start(batch)..start(batch + 1)].iter().map(clamped).mean();
+    let batch_mean = |batch: &[f64]| batch.iter().map(clamped).mean();
     let widening = (count as f64 / kept.len() as f64).powi(2);
-    let variance = (0..BATCHES).map(batch_mean).variance() * widening / BATCHES as f64;
+    let variance = batches(&logs).map(batch_mean).variance() * widening / BATCHES as f64;
     Some(Estimate { mean: kept.mean(), variance: variance.max(MIN_RELATIVE_ERROR.powi(2)) })
+}
+
+fn batches<T>(all: &[T]) -> impl Iterator<Item = &[T]> {
+    let start = |batch| batch * all.len() / BATCHES;
+    (0..BATCHES).map(move |batch| &all[start(batch)..start(batch + 1)])
 }
 
 #[cfg(test)]
@@ -105,6 +129,14 @@ mod tests {
     #[test]
     fn a_real_change_is_found_in_the_same_noise() {
         assert!(alarms_in_2000(3.45, 1) >= 1800);
+    }
+
+    #[test]
+    fn the_interval_holds_the_true_median_although_timings_drift() {
+        let rng = &mut TestRng::from_seed(RngAlgorithm::XorShift, b"any sixteen byte");
+        let intervals = (0..400).map(|_| median_interval(&drifting(rng, 3.0, 1)).unwrap());
+        let holding = intervals.filter(|[low, high]| (low..=high).contains(&&3e6)).count();
+        assert!((360..400).contains(&holding), "{holding} of 400");
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! Summaries of samples.
 
+use statrs::distribution::{Binomial, DiscreteCDF};
+
 /// Samples in ascending order. Never empty.
 pub struct Sorted(Vec<u64>);
 
@@ -15,6 +17,15 @@ impl Sorted {
         let rank = (self.0.len() - 1) as f64 * percent / 100.0;
         let (below, above) = (self.0[rank.floor() as usize], self.0[rank.ceil() as usize]);
         below as f64 + (above - below) as f64 * rank.fract()
+    }
+
+    /// The samples between which the true median lies 19 times in 20, were they independent.
+    pub fn median_bounds(&self) -> Option<[f64; 2]> {
+        let count = self.0.len();
+        let below = Binomial::new(0.5, count as u64).ok()?;
+        let ranks = 0..count as u64 / 2;
+        let outside = ranks.collect::<Vec<_>>().partition_point(|&rank| below.cdf(rank) <= 0.025);
+        Some([self.0[outside.checked_sub(1)?] as f64, self.0[count - outside] as f64])
     }
 
     pub fn sum(&self) -> f64 {
@@ -35,6 +46,12 @@ mod tests {
         for (percent, numpy) in [(5.0, 11.5), (50.0, 30.0), (95.0, 856.0), (99.0, 971.2)] {
             assert!((sorted.percentile(percent) - numpy).abs() < 1e-9, "{percent}");
         }
+    }
+
+    #[test]
+    fn the_medians_bounds_are_those_of_the_sign_test() {
+        let bounds = |count| Sorted::new(&(1..=count).collect::<Vec<_>>()).unwrap().median_bounds();
+        assert_eq!([5, 6, 100].map(bounds), [None, Some([1.0, 6.0]), Some([40.0, 61.0])]);
     }
 
     proptest! {

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use statrs::statistics::Statistics;
 use trustbench_measure::{Measurement, Series, Status};
 use trustbench_tls::nested_overhead_percent;
 
 use crate::catalog::{self, METRICS, SuiteName};
 use crate::method::{NS_PER_MS, ops_per_s, ranked_ms, sorted};
+use crate::significance::median_interval;
 
 pub const MIB: f64 = 1_048_576.0;
 
@@ -20,6 +22,7 @@ pub struct Summary {
     pub n: usize,
     pub failures: u64,
     pub retries: u64,
+    pub custom: bool,
     #[serde(flatten)]
     pub figures: Option<Figures>,
 }
@@ -39,6 +42,12 @@ pub struct Figures {
     pub wire_bytes_per_byte: Option<f64>,
     /// How many times as long as its baseline an operation takes.
     pub times_baseline: Option<f64>,
+    pub stdev_ms: Option<f64>,
+    pub median_ci_low_ms: Option<f64>,
+    pub median_ci_high_ms: Option<f64>,
+    /// What a second layer of TLS costs, said in the two ways that people say it.
+    pub time_added_percent: Option<f64>,
+    pub throughput_lost_percent: Option<f64>,
 }
 
 pub fn summarise(measurements: &[Measurement]) -> Vec<Summary> {
@@ -52,6 +61,7 @@ pub fn summarise(measurements: &[Measurement]) -> Vec<Summary> {
             n: measurement.samples_ns.len(),
             failures: measurement.failures,
             retries: measurement.retries,
+            custom: measurement.custom,
             figures: figures(measurement, baseline.copied()),
         }
     };
@@ -74,6 +84,11 @@ fn figures(measurement: &Measurement, baseline: Option<&Measurement>) -> Option<
         let fixed = || METRICS.get(&series.metric)?.bytes_per_operation;
         series.number("bytes").or_else(fixed).map(|bytes| bytes as f64)
     });
+    let times_baseline = baseline.and_then(|baseline| times_baseline(measurement, baseline));
+    let nested =
+        times_baseline.filter(|_| SuiteName::of(&measurement.series) == Some(SuiteName::Tls));
+    let interval = median_interval(&measurement.samples_ns);
+    let all_ms = measurement.samples_ns.iter().map(|&nanos| nanos as f64 / NS_PER_MS);
     Some(Figures {
         median_ms: millis(50.0),
         mean_ms: sorted.sum() / count / NS_PER_MS,
@@ -86,7 +101,12 @@ fn figures(measurement: &Measurement, baseline: Option<&Measurement>) -> Option<
         bytes_per_s: bytes_each.map(|bytes| bytes * ops_per_s),
         cpu_ms_per_mib: per_app_byte(measurement.cpu_ns).map(|nanos| nanos * MIB / NS_PER_MS),
         wire_bytes_per_byte: per_app_byte(measurement.wire_bytes),
-        times_baseline: baseline.and_then(|baseline| times_baseline(measurement, baseline)),
+        times_baseline,
+        stdev_ms: (count > 1.0).then(|| all_ms.std_dev()),
+        median_ci_low_ms: interval.map(|[low, _]| low / NS_PER_MS),
+        median_ci_high_ms: interval.map(|[_, high]| high / NS_PER_MS),
+        time_added_percent: nested.map(|times| 100.0 * (times - 1.0)),
+        throughput_lost_percent: nested.map(|times| 100.0 * (1.0 - 1.0 / times)),
     })
 }
 

@@ -1,7 +1,7 @@
 //! `run`: measure, save, print, and perhaps submit, in that order.
 
 use std::path::{Path, PathBuf};
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, anyhow};
 use clap::{Args, ValueHint};
@@ -16,16 +16,22 @@ use crate::client::Server;
 use crate::destination::Destination;
 use crate::evidence::{self, Evidence, ProofArgs};
 use crate::exit::{self, Exit};
+use crate::experiment::Experiment;
 use crate::host::{self, Survey};
 use crate::key::HostKey;
 use crate::os::CaughtSignals;
 use crate::payload::{Agent, FORMAT, Payload, RunContext, SigningHost};
-use crate::plan::Selection;
+use crate::plan::{Plan, Selection};
+use crate::report::runs::Run;
 use crate::report::{self, Format};
 use crate::result_file::ResultFile;
 use crate::runner;
 use crate::suites::Suites;
 use crate::terminal::{self, path_word, say};
+
+/// So much of `--budget` is kept for the last operation, the evidence and saving.
+const RESERVE: Duration = Duration::from_millis(400);
+const RESERVED_SHARE: f64 = 0.05;
 
 /// Measure this host and save a signed result
 #[derive(Args, Default)]
@@ -69,6 +75,9 @@ pub struct RunArgs {
     pub instance_type: Option<String>,
 
     #[command(flatten)]
+    pub experiment: Experiment,
+
+    #[command(flatten)]
     pub setup: Setup,
 
     #[command(flatten)]
@@ -92,7 +101,8 @@ pub fn run(args: &RunArgs) -> Result<Exit> {
     drop(signals);
 
     // A result that cannot be printed can still be submitted.
-    let printed = terminal::print(&report::run::render(&result.payload, args.format)?);
+    let printed =
+        terminal::print(&report::runs::render(&[Run::new(&path, &result.payload)], args.format)?);
     if args.format != Format::Table {
         for warning in &result.payload.context.warnings {
             say(format!("warning: {} {}", warning.message, warning.remedy));
@@ -123,16 +133,20 @@ pub fn signed_result(args: &RunArgs, state_dir: &Path, key: &HostKey) -> Result<
     // The peer goes first, because it is waiting and its time is limited.
     let mut peer = args.peer.suite(&args.suite, &args.only)?;
     let peer = peer.iter_mut().map(|suite| (SuiteName::Tls, suite as &mut dyn Suite));
-    let jobs = peer.chain(suites.all()).map(|(name, suite)| {
-        let steps = selection.steps(name, suite);
-        (suite, steps)
-    });
-    let collected = runner::run(jobs.collect());
+    let plan = Plan::new(&selection, &args.experiment, peer.chain(suites.all()))?;
+    if !args.no_evidence {
+        plan.check_chain()?;
+    }
+    say(report::plan::render(&plan, args.profile, &args.experiment));
+    let deadline =
+        args.experiment.budget.map(|time| stopwatch + time.mul_f64(1.0 - RESERVED_SHARE) - RESERVE);
+    let collected = runner::run(plan, deadline);
 
     let tpm = if involves_tpm(&collected.measurements) { suites.tpm_facts()? } else { None };
     let context = RunContext {
         format: FORMAT,
         profile: args.profile,
+        label: args.experiment.label.clone(),
         started_at: rfc3339(started_at),
         finished_at: rfc3339(started_at + stopwatch.elapsed()),
         nonce: Some(hex::encode(nonce)),

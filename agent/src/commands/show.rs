@@ -6,15 +6,21 @@ use anyhow::Result;
 use clap::Args;
 
 use crate::exit::Exit;
-use crate::report::{self, Format};
+use crate::report::Format;
+use crate::report::runs::{self, Run};
 use crate::result_file::ResultFile;
 use crate::terminal;
 
-/// Check a result's signature and print it
+/// Check results' signatures and print them, side by side if there are several
 #[derive(Args)]
 pub struct ShowArgs {
-    /// A result saved by `run`
-    pub file: PathBuf,
+    /// Results saved by `run`
+    #[arg(value_name = "FILE", required = true)]
+    pub files: Vec<PathBuf>,
+
+    /// Print a row for each sample, as CSV unless --format says json
+    #[arg(long)]
+    pub samples: bool,
 
     /// How to print the result
     #[arg(long, default_value = "table")]
@@ -22,7 +28,15 @@ pub struct ShowArgs {
 }
 
 pub fn show(args: &ShowArgs) -> Result<Exit> {
-    let result = ResultFile::read(&args.file)?;
-    terminal::print(&report::run::render(&result.payload, args.format)?)?;
+    let results: Vec<_> =
+        args.files.iter().map(|path| ResultFile::read(path)).collect::<Result<_>>()?;
+    let runs: Vec<_> = args
+        .files
+        .iter()
+        .zip(&results)
+        .map(|(path, result)| Run::new(path, &result.payload))
+        .collect();
+    let render = if args.samples { runs::samples } else { runs::render };
+    terminal::print(&render(&runs, args.format)?)?;
     Ok(Exit::Done)
 }

@@ -84,7 +84,7 @@ pub fn offer(
     say(if receipt.is_repeat { "The server has this run already:" } else { "Submitted:" });
     match format {
         Format::Table => terminal::print(&format!("{}\n", receipt.url))?,
-        Format::Json | Format::Csv => say(&receipt.url),
+        _ => say(&receipt.url),
     }
     receipt.notes().iter().for_each(say);
     match prove(result, server, proof) {

@@ -9,7 +9,7 @@ pub fn json(value: &impl Serialize) -> Result<String> {
 }
 
 /// A row for each record, with the members that `columns` names as JSON would have them.
-pub fn csv(columns: &[&str], records: &[impl Serialize]) -> Result<String> {
+pub fn csv(columns: &[&str], records: impl IntoIterator<Item = impl Serialize>) -> Result<String> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(columns)?;
     for record in records {

@@ -4,24 +4,24 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use clap::ValueEnum;
 use serde::Serialize;
 use trustbench_measure::{Status, Warning};
 
+use super::columns::{Column, by_suite, legend, suite_rows};
 use super::layout::{field, heading, narrowed_table, paragraph};
-use super::units::{label, latency, number, wall_time};
-use super::{Format, export};
-use crate::catalog::{METRICS, Statistic, SuiteName};
+use super::units::{label, wall_time};
+use super::{Format, document, export, paper};
 use crate::host::Host;
 use crate::payload::{Payload, RunContext};
 use crate::stalls::{self, Stalls};
-use crate::summary::{Figures, MIB, Summary, summarise};
+use crate::summary::{Summary, summarise};
 
 #[rustfmt::skip]
-const CSV_COLUMNS: [&str; 19] = [
+pub(super) const CSV_COLUMNS: &[&str] = &[
     "metric", "params", "status", "n", "failures", "retries", "median_ms", "mean_ms", "min_ms",
     "p5_ms", "p95_ms", "p99_ms", "max_ms", "ops_per_s", "bytes_per_s", "cpu_ms_per_mib",
-    "wire_bytes_per_byte", "times_baseline", "reason",
+    "wire_bytes_per_byte", "times_baseline", "reason", "stdev_ms", "median_ci_low_ms",
+    "median_ci_high_ms", "time_added_percent", "throughput_lost_percent", "custom",
 ];
 
 pub fn render(payload: &Payload, format: Format) -> Result<String> {
@@ -38,7 +38,10 @@ pub fn render(payload: &Payload, format: Format) -> Result<String> {
     match format {
         Format::Table => Ok(text(context, &measurements, stalls.as_ref())),
         Format::Json => export::json(&Summarised { context, measurements, stalls }),
-        Format::Csv => export::csv(&CSV_COLUMNS, &measurements),
+        Format::Csv => export::csv(CSV_COLUMNS, &measurements),
+        Format::Markdown | Format::Latex => {
+            Ok(document::render(&paper::blocks(context, &measurements), format))
+        }
     }
 }
 
@@ -57,7 +60,24 @@ pub fn describe_host(host: &Host) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
+pub fn describe_tpm(context: &RunContext) -> Option<String> {
+    context.tpm.as_ref()?;
+    let fact = |name| context.tpm_text(name).unwrap_or("unknown");
+    let route = match fact("transport") {
+        "device" => "through the kernel device",
+        "resource-manager" => "through the kernel's resource manager",
+        "socket" => "software, over a socket",
+        other => other,
+    };
+    Some(format!("{}, firmware {}, {route}", fact("manufacturer"), fact("firmware")))
+}
+
 pub fn describe_run(context: &RunContext) -> String {
+    let label = context.label.as_ref().map(|label| format!("{label}, ")).unwrap_or_default();
+    label + &describe_course(context)
+}
+
+pub fn describe_course(context: &RunContext) -> String {
     let time = |text| humantime::parse_rfc3339_weak(text).ok();
     let took = time(&context.started_at)
         .and_then(|start| time(&context.finished_at)?.duration_since(start).ok())
@@ -73,15 +93,12 @@ pub fn warning(warning: &Warning) -> String {
 
 fn text(context: &RunContext, summaries: &[Summary], stalls: Option<&Stalls>) -> String {
     let mut sections = vec![overview(context)];
-    let suite_of =
-        |summary: &Summary| METRICS.get(&summary.series.metric).map(|metric| metric.suite);
-    for suite in SuiteName::value_variants().iter().copied().map(Some).chain([None]) {
-        let members: Vec<_> = summaries.iter().filter(|each| suite_of(each) == suite).collect();
+    for (suite, members) in by_suite(summaries, |summary| &summary.series) {
         sections.extend(suite_table(suite, &members));
     }
-    if summaries.iter().any(|each| each.figures.is_some() && label(&each.series).contains('×')) {
-        sections.push("×N: N operations at a time.\n".to_owned());
-    }
+    let measured = summaries.iter().filter(|each| each.figures.is_some());
+    let legend: String = legend(measured).map(|line| paragraph("", &line)).collect();
+    sections.extend((!legend.is_empty()).then_some(legend));
     sections.extend(without_samples(summaries));
     sections.extend(stalls.and_then(super::stalls::section));
     if !context.warnings.is_empty() {
@@ -94,54 +111,17 @@ fn text(context: &RunContext, summaries: &[Summary], stalls: Option<&Stalls>) ->
 fn overview(context: &RunContext) -> String {
     let mut text = field("Run", &describe_run(context));
     text += &field("Host", &describe_host(&context.host.facts));
-    if context.tpm.is_some() {
-        let fact = |name| context.tpm_text(name).unwrap_or("unknown");
-        let route = match fact("transport") {
-            "device" => "through the kernel device",
-            "resource-manager" => "through the kernel's resource manager",
-            "socket" => "software, over a socket",
-            other => other,
-        };
-        text += &field(
-            "TPM",
-            &format!("{}, firmware {}, {route}", fact("manufacturer"), fact("firmware")),
-        );
-    }
+    text.extend(describe_tpm(context).map(|tpm| field("TPM", &tpm)));
     text + &field("Signed by", &BASE64_STANDARD.encode(&context.host.public_key))
 }
 
-fn suite_table(suite: Option<SuiteName>, summaries: &[&Summary]) -> Option<String> {
-    let is_tls = suite == Some(SuiteName::Tls);
-    let row = |summary: &Summary, figures: &Figures| {
-        let optional = |value: Option<f64>| value.map(number).unwrap_or_default();
-        let rate = match figures.bytes_per_s {
-            Some(bytes) if is_tls => format!("{} MiB/s", number(bytes / MIB)),
-            Some(bytes) => format!("{} kB/s", number(bytes / 1e3)),
-            None => format!("{} op/s", number(figures.ops_per_s)),
-        };
-        let against_baseline = figures.times_baseline.map(|times| match is_tls {
-            true => format!("{:+.0}%", (times - 1.0) * 100.0),
-            false => format!("{}×", number(times)),
-        });
-        let is_ranked_by_p5 = Statistic::of(&summary.series.metric) == Statistic::P5;
-        vec![
-            label(&summary.series),
-            if is_ranked_by_p5 { latency(figures.p5_ms) } else { String::new() },
-            latency(figures.median_ms),
-            latency(figures.p95_ms),
-            summary.n.to_string(),
-            rate,
-            optional(figures.cpu_ms_per_mib),
-            against_baseline.unwrap_or_default(),
-        ]
-    };
-    let measured = || summaries.iter().filter_map(|each| Some((*each, each.figures.as_ref()?)));
-    let rows: Vec<_> = measured().map(|(summary, figures)| row(summary, figures)).collect();
-    let title = suite.map_or("Other", SuiteName::title);
-    let last = if is_tls { "overhead" } else { "vs base" };
-    let header = [title, "p5", "median", "p95", "n", "rate", "CPU ms/MiB", last];
-    let mut text = narrowed_table(&header, rows, &["p95", "CPU ms/MiB"]);
-    for (Summary { series, failures, retries, .. }, _) in measured() {
+fn suite_table(title: &str, summaries: &[&Summary]) -> Option<String> {
+    use Column::*;
+    let columns = [P5, Median, P95, Count, Rate, Cpu, TimeAdded, ThroughputLost, TimesBaseline];
+    let (header, rows) = suite_rows(title, summaries, &columns);
+    let mut text = narrowed_table(&header, rows, &[P95.title(), Cpu.title()]);
+    let measured = || summaries.iter().filter(|each| each.figures.is_some());
+    for Summary { series, failures, retries, .. } in measured() {
         if *failures > 0 || *retries > 0 {
             let counts = format!("{failures} failed and {retries} resent, not among the samples");
             text += &paragraph("  ", &format!("{}: {counts}", label(series)));

@@ -32,10 +32,16 @@ pub fn section(stalls: &Stalls) -> Option<String> {
 
 /// Nothing where neither side timed a TPM command.
 pub fn compared(StallChange { before, after }: &StallChange) -> Option<String> {
-    let (before, after) = (before.as_ref(), after.as_ref());
-    let side = |stalls: Option<&Stalls>| {
-        stalls.map_or("no TPM command was timed".to_owned(), |s| tally(s.count, s.longest_ms))
-    };
-    before.or(after)?;
+    before.as_ref().or(after.as_ref())?;
     Some(heading("Stalls") + &field("  Before", &side(before)) + &field("  After", &side(after)))
+}
+
+/// The same as a sentence, where either side stalled.
+pub fn in_a_line(StallChange { before, after }: &StallChange) -> Option<String> {
+    let has_stalled = before.iter().chain(after).any(|stalls| stalls.count > 0);
+    has_stalled.then(|| format!("Before: {}. After: {}.", side(before), side(after)))
+}
+
+fn side(stalls: &Option<Stalls>) -> String {
+    stalls.as_ref().map_or("no TPM command was timed".to_owned(), |s| tally(s.count, s.longest_ms))
 }

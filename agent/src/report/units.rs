@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use trustbench_measure::{Param, Series};
 
-use crate::catalog::METRICS;
+use crate::catalog::{METRICS, Statistic};
 
 /// Three significant digits, or all whole ones.
 pub fn number(value: f64) -> String {
@@ -50,7 +50,16 @@ pub fn label(series: &Series) -> String {
     label
 }
 
-fn size(bytes: u64) -> String {
+/// Follows a series' label where its figure is not the median.
+pub fn statistic_mark(statistic: Statistic) -> &'static str {
+    match statistic {
+        Statistic::Median => "",
+        Statistic::P5 => " (p5)",
+        Statistic::Rate => " (1/rate)",
+    }
+}
+
+pub fn size(bytes: u64) -> String {
     match bytes.trailing_zeros() {
         20..64 => format!("{} MiB", bytes >> 20),
         10..20 => format!("{} KiB", bytes >> 10),

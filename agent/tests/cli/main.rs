@@ -2,8 +2,10 @@
 
 mod compare;
 mod daemon;
+mod experiment;
 mod files;
 mod fleet;
+mod gate;
 mod layers;
 mod peer;
 mod quotes;
@@ -13,4 +15,5 @@ mod server;
 mod signed;
 mod stalls;
 mod submit;
+mod tables;
 mod tpm;

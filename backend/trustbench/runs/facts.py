@@ -6,6 +6,7 @@ from pydantic import Field
 
 from trustbench.platforms import CpuFacts, TpmFacts
 from trustbench.runs.fields import Count, Flag, Moment, Name, NamedValues, Names, Sentence
+from trustbench.runs.statistics import Statistics
 from trustbench.runs.vocabulary import MeasurementStatus, Profile, Transport
 from trustbench.web.schema import Schema
 
@@ -113,6 +114,7 @@ class Omission(Schema):
 
 class RunFacts(Schema):
     profile: Profile
+    label: str | None = None
     started_at: Moment | None = None
     finished_at: Moment | None = None
     interrupted: bool = False
@@ -126,6 +128,9 @@ class RunFacts(Schema):
     """By series key, where any differs from its default."""
     omitted: dict[str, Omission] = Field(default_factory=dict)
     """By series key."""
+    custom: dict[str, Statistics] = Field(default_factory=dict)
+    """By series key, those not measured as the profile defines them. Boards, verdicts and fleets
+    read a run's summary, so these are kept out of it."""
     paired_multiples: dict[str, float] = Field(default_factory=dict)
     """By series key, for those whose samples alternate with their baseline's."""
 

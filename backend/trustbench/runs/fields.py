@@ -39,6 +39,7 @@ def _in_utc(moment: datetime) -> datetime:
 
 Name = Annotated[str, Field(max_length=limits.NAME_CHARACTERS), BeforeValidator(_clean)]
 Sentence = Annotated[str, Field(max_length=limits.SENTENCE_CHARACTERS), BeforeValidator(_clean)]
+Label = Annotated[str, Field(max_length=limits.LABEL_CHARACTERS), BeforeValidator(_clean)]
 Names = Annotated[list[Name], Field(max_length=limits.LIST_ITEMS)]
 NamedValues = Annotated[dict[Name, Sentence], Field(max_length=limits.LIST_ITEMS)]
 Count = Annotated[int, Field(strict=True, ge=0, lt=2**53)]

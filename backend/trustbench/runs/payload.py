@@ -9,7 +9,7 @@ from trustbench.catalog import Series, Subject
 from trustbench.problems import Problem, describe_errors
 from trustbench.runs import limits
 from trustbench.runs.facts import AgentInfo, CpuInfo, HostInfo, RunWarning, Totals, TpmInfo
-from trustbench.runs.fields import Count, Flag, Moment, Name, Sentence
+from trustbench.runs.fields import Count, Flag, Label, Moment, Name, Sentence
 from trustbench.runs.vocabulary import MeasurementStatus, Profile
 from trustbench.web.schema import Schema
 
@@ -39,6 +39,7 @@ class Measurement(Totals):
     reason: Sentence | None = None
     samples_ns: _Samples | None = None
     elapsed_ns: Count | None = None
+    custom: Flag = False
 
     @cached_property
     def series(self) -> Series:
@@ -60,6 +61,7 @@ class Measurement(Totals):
 
 class Payload(Schema):
     profile: Profile
+    label: Label | None = None
     started_at: Moment
     finished_at: Moment
     interrupted: Flag = False

@@ -72,8 +72,11 @@ def read_samples(source: Source, document: bytes) -> dict[Series, list[int]]:
 
 def summarise(payload: Payload) -> Reading:
     measured = [each for each in payload.measurements if each.ok]
+    statistics = describe([Samples(each.samples_ns or (), each.elapsed_ns) for each in measured])
+    described = list(zip(measured, statistics, strict=True))
     facts = RunFacts(
         profile=payload.profile,
+        label=payload.label or None,
         started_at=payload.started_at,
         finished_at=payload.finished_at,
         interrupted=payload.interrupted,
@@ -93,12 +96,12 @@ def summarise(payload: Payload) -> Reading:
             for each in payload.measurements
             if not each.ok
         },
+        custom={each.series.key: figures for each, figures in described if each.custom},
         paired_multiples=_paired_multiples(
             {each.series: each.samples_ns or [] for each in measured}
         ),
     )
-    statistics = describe([Samples(each.samples_ns or (), each.elapsed_ns) for each in measured])
-    return Reading(facts, dict(zip((each.series for each in measured), statistics, strict=True)))
+    return Reading(facts, {each.series: figures for each, figures in described if not each.custom})
 
 
 def _paired_multiples(samples: dict[Series, list[int]]) -> dict[str, float]:

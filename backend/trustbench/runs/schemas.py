@@ -77,6 +77,8 @@ class RunSeries(Schema):
 
 
 class RunMeasurement(RunSeries):
+    custom: bool
+    """Not measured as the run's profile defines it, and so on no board."""
     n: int
     median_ms: float
     mean_ms: float
@@ -99,6 +101,8 @@ class RunMeasurement(RunSeries):
     """How many times as slow as the metric's baseline in this run, at the same parameters."""
     overhead_percent: float | None
     """The same as extra time in percent. For `tls.nested` it is the median over paired rounds."""
+    throughput_lost_percent: float | None
+    """For nested TLS, the same as a share of single TLS's throughput."""
 
 
 class SkippedMeasurement(RunSeries):
@@ -132,6 +136,8 @@ class AdvisoryOut(Schema):
 
 
 class RunDetail(RunListing):
+    label: str | None
+    """What its maker called it."""
     status: RunStatus
     """A quarantined run can be read at its own address, but counts nowhere."""
     reasons: list[Reason]

@@ -1,5 +1,7 @@
 """The stalls of a stored run."""
 
+from collections.abc import Mapping
+
 from sqlalchemy.orm import Session
 
 from trustbench.catalog import Series
@@ -7,11 +9,14 @@ from trustbench.method.stalls import Stalls, find_stalls, is_stall, shows_stalls
 from trustbench.runs import queries
 from trustbench.runs.models import Run, Summary
 from trustbench.runs.reading import read_samples
+from trustbench.runs.summaries import SeriesSummary
 
 
-def stalls_of(session: Session, run: Run, summary: Summary) -> Stalls | None:
+def stalls_of(
+    session: Session, run: Run, summary: Summary, custom: Mapping[str, SeriesSummary] | None = None
+) -> Stalls | None:
     """None without samples of a TPM command, since nothing can be said then."""
-    by_series = summary.by_series().items()
+    by_series = {**summary.by_series(), **(custom or {})}.items()
     commands = [each for key, each in by_series if shows_stalls(Series.from_key(key))]
     if not commands:
         return None

@@ -3,7 +3,7 @@
 A row for each series takes twice the space, and sixty index entries for each run.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -54,6 +54,10 @@ def pack(measurements: Sequence[Statistics]) -> bytes:
 
 def unpack(packed: bytes) -> list[SeriesSummary]:
     return list(map(SeriesSummary._make, np.frombuffer(packed, RECORD).tolist()))
+
+
+def of_statistics(by_key: Mapping[str, Statistics]) -> dict[str, SeriesSummary]:
+    return dict(zip(by_key, unpack(pack(list(by_key.values()))), strict=True))
 
 
 def short_decimals(quantiles: ArrayLike) -> list[float]:

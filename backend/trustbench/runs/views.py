@@ -27,7 +27,7 @@ from trustbench.runs.schemas import (
 )
 from trustbench.runs.stalls import stalls_of
 from trustbench.runs.statistics import NS_PER_MS
-from trustbench.runs.summaries import SeriesSummary, short_decimals
+from trustbench.runs.summaries import SeriesSummary, of_statistics, short_decimals
 from trustbench.runs.vocabulary import Tier
 
 MIB = 2**20
@@ -60,9 +60,11 @@ def detail(session: Session, run: Run, reasons: Iterable[Reason] = ()) -> RunDet
     summary = queries.summary_of(session, run)
     facts = RunFacts.model_validate(run.facts)
     tpm_facts = facts.tpm_facts()
-    measured = {Series.from_key(key): each for key, each in summary.by_series().items()}
+    custom = of_statistics(facts.custom)
+    measured = {Series.from_key(key): each for key, each in (summary.by_series() | custom).items()}
     return RunDetail(
         **dict(listing(run)),
+        label=facts.label,
         status=run.status,
         reasons=list(reasons),
         tiers=_tiers(run, measured),
@@ -77,7 +79,7 @@ def detail(session: Session, run: Run, reasons: Iterable[Reason] = ()) -> RunDet
             for advisory in (advisories_for(tpm_facts) if tpm_facts else ())
         ],
         warnings=facts.warnings,
-        stalls=_stalls(stalls_of(session, run, summary)),
+        stalls=_stalls(stalls_of(session, run, summary, custom)),
         measurements=[_measurement(series, measured, facts) for series in _in_order(measured)],
         skipped=[
             SkippedMeasurement(**_names(series), **dict(facts.omitted[series.key]))
@@ -109,10 +111,11 @@ def _measurement(
 ) -> RunMeasurement:
     summary, totals = measured[series], facts.totals.get(series.key, Totals())
     size = totals.app_bytes or (series.bytes_per_operation or 0) * summary.n
-    mib = size / MIB
+    mib, is_tls = size / MIB, series.metric.suite is Suite.TLS
     multiple = facts.paired_multiples.get(series.key) or _baseline_multiple(series, measured)
     return RunMeasurement(
         **_names(series),
+        custom=series.key in facts.custom,
         n=summary.n,
         median_ms=summary.median_ms,
         mean_ms=summary.mean_ms,
@@ -130,6 +133,7 @@ def _measurement(
         wire_ratio=totals.wire_bytes / size if size and totals.wire_bytes else None,
         baseline_multiple=multiple,
         overhead_percent=None if multiple is None else (multiple - 1) * 100,
+        throughput_lost_percent=(1 - 1 / multiple) * 100 if multiple and is_tls else None,
     )
 
 

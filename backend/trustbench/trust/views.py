@@ -33,8 +33,11 @@ def trust(session: Session, run: Run) -> RunTrust:
     else:
         findings = _unchecked(run, has_evidence=row is not None)
 
-    keys = session.scalars(sa.select(Summary.series).where(Summary.run_id == run.id)).one()
-    measured = sorted(map(Series.from_key, keys), key=lambda series: series.position)
+    series_of_run = sa.select(Summary.series, Run.facts["custom"]).join(Run).where(Run.id == run.id)
+    keys, custom = session.execute(series_of_run).one()
+    measured = sorted(
+        map(Series.from_key, [*keys, *(custom or ())]), key=lambda series: series.position
+    )
     proofs = {Subject.TPM: findings.tpm, Subject.CPU: findings.cpu}
     return RunTrust(
         id=run.public_id,

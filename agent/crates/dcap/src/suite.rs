@@ -222,6 +222,11 @@ impl Suite for DcapSuite {
         Metric::ALL.into_iter().flat_map(steps).collect()
     }
 
+    fn objection(&mut self, step: &Step) -> Option<String> {
+        let pcs = self.pcs.as_ref().filter(|_| step.series.metric == Metric::VerifyFetch.name())?;
+        fetch::objection(step, pcs)
+    }
+
     fn run(&mut self, steps: &[Step], recorder: &mut dyn Recorder) {
         let metrics = steps.iter().filter_map(|step| Metric::named(&step.series.metric));
         let verifies_file = metrics
@@ -230,6 +235,7 @@ impl Suite for DcapSuite {
         let mut progress = Progress { verifies_file, ..Progress::default() };
         let mut warned = Vec::new();
         for step in steps.iter().take_while(|_| !interrupt::requested()) {
+            let Some(step) = &recorder.admit(step) else { continue };
             recorder.begin(step);
             recorder.record(self.measure(step, &mut progress));
             for warning in progress.warnings.drain(..) {

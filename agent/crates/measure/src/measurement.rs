@@ -117,6 +117,9 @@ pub struct Measurement {
     /// What each sample paid for a resource manager to reload and save its key, where known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub swap_ns: Option<u64>,
+    /// Not measured as the run's profile defines it, and so never ranked.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub custom: bool,
 }
 
 impl Measurement {
@@ -132,6 +135,25 @@ impl Measurement {
         Self::without_samples(series, Status::Failed, reason)
     }
 
+    /// At most `count` samples, evenly spaced, with their share of each total. Workers that run
+    /// at once finish together, and so can overshoot a count.
+    pub fn thinned(self, count: usize) -> Self {
+        let all = self.samples_ns.len();
+        if all <= count {
+            return self;
+        }
+        let middle_of = |part| self.samples_ns[(2 * part + 1) * all / (2 * count)];
+        let share = |total: u64| (u128::from(total) * count as u128).div_ceil(all as u128) as u64;
+        Self {
+            samples_ns: (0..count).map(middle_of).collect(),
+            elapsed_ns: self.elapsed_ns.map(share),
+            cpu_ns: self.cpu_ns.map(share),
+            app_bytes: self.app_bytes.map(share),
+            wire_bytes: self.wire_bytes.map(share),
+            ..self
+        }
+    }
+
     pub(crate) fn ok(series: &Series, samples_ns: Vec<u64>) -> Self {
         Self {
             series: series.clone(),
@@ -145,6 +167,7 @@ impl Measurement {
             app_bytes: None,
             wire_bytes: None,
             swap_ns: None,
+            custom: false,
         }
     }
 

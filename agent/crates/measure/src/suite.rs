@@ -1,5 +1,7 @@
 //! The seam between the command line and the suites.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Budget, Measurement, Series};
@@ -9,7 +11,17 @@ pub trait Suite {
     /// Every series of this profile, in running order.
     fn plan(&self, profile: Profile) -> Vec<Step>;
 
-    /// Records one measurement for each of `steps`, which is any part of a plan.
+    /// The limit that a step of the user's own design goes past, if any. It may ask the device.
+    fn objection(&mut self, _: &Step) -> Option<String> {
+        None
+    }
+
+    /// A guess at the time that one sample takes, from a step with a profile's budget.
+    fn sample_time(&self, step: &Step) -> Duration {
+        step.budget.time / step.budget.samples
+    }
+
+    /// Records one measurement for each of `steps` that the recorder admits.
     /// After an interrupt it cleans up and returns, and the caller marks the rest as skipped.
     fn run(&mut self, steps: &[Step], recorder: &mut dyn Recorder);
 
@@ -47,6 +59,11 @@ pub struct Step {
 
 /// Receives a suite's progress and results.
 pub trait Recorder {
+    /// The step with the time that it may take if it starts now, or `None` if there is none left.
+    fn admit(&mut self, step: &Step) -> Option<Step> {
+        Some(step.clone())
+    }
+
     fn begin(&mut self, step: &Step);
     fn record(&mut self, measurement: Measurement);
     fn warn(&mut self, warning: Warning);

@@ -31,6 +31,16 @@ pub struct Budget {
     pub time: Duration,
 }
 
+impl Budget {
+    /// The time of a budget that only its count bounds. It is finite, so that times can be added.
+    pub const ENDLESS: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+
+    /// The same with this many samples, however long they take, and a warm-up in proportion.
+    pub fn counted(self, samples: u32) -> Self {
+        Self { warmup: self.warmup.min(samples.div_ceil(5)), samples, time: Self::ENDLESS }
+    }
+}
+
 /// What a timing loop saw.
 #[derive(Clone, Debug, Default)]
 pub struct Samples {
@@ -170,6 +180,8 @@ fn collect<E: Display>(
                 failures_in_a_row = 0;
             }
             Err(error) => {
+                // A profile counts attempts, but a user who names a count wants that many samples.
+                started.fetch_sub((budget.time == Budget::ENDLESS).into(), Ordering::Relaxed);
                 tally.failures += 1;
                 tally.last_error = Some(format!("{error:#}"));
                 failures_in_a_row += 1;

@@ -3,7 +3,7 @@ use std::time::Duration;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use trustbench_measure::{
-    Budget, Measurement, Series, Status, round_ns, sample, sample_concurrently,
+    Budget, Measurement, Samples, Series, Status, round_ns, sample, sample_concurrently,
 };
 
 const AMPLE: Budget = Budget { warmup: 2, samples: 5, time: Duration::from_secs(600) };
@@ -80,4 +80,24 @@ proptest! {
         prop_assert!(rounded.abs_diff(nanos) * 20_000 <= nanos);
         prop_assert!(rounded.to_string().trim_end_matches('0').len() <= 5);
     }
+}
+
+#[test]
+fn a_counted_budget_gives_its_count_although_attempts_fail() {
+    let budget = Budget { warmup: 0, samples: 1, time: Duration::ZERO }.counted(5);
+    let mut attempts = 0;
+    let samples = sample(budget, || {
+        attempts += 1;
+        if attempts % 2 == 0 { Err("lost") } else { Ok(Duration::from_nanos(attempts)) }
+    });
+    assert_eq!((samples.durations.len(), samples.failures), (5, 4));
+}
+
+#[test]
+fn thinning_keeps_the_spread_and_the_rate() {
+    let durations = (1..=12).map(Duration::from_nanos).collect();
+    let samples =
+        Samples { durations, elapsed: Some(Duration::from_nanos(60)), ..Samples::default() };
+    let thinned = samples.into_measurement(&Series::new("m")).thinned(4);
+    assert_eq!((thinned.samples_ns, thinned.elapsed_ns), (vec![2, 5, 8, 11], Some(20)));
 }

@@ -74,6 +74,7 @@ impl Suite for TaskSuite {
 
     fn run(&mut self, steps: &[Step], recorder: &mut dyn Recorder) {
         for step in steps.iter().take_while(|_| !interrupt::requested()) {
+            let Some(step) = &recorder.admit(step) else { continue };
             recorder.begin(step);
             recorder.record(self.measure(step).unwrap_or_else(|error| {
                 match error.downcast_ref::<TpmError>() {

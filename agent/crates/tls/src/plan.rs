@@ -1,5 +1,6 @@
 //! Which series each profile runs, and for how long.
 
+use std::thread;
 use std::time::Duration;
 
 use trustbench_measure::{Budget, Profile, Series, Step};
@@ -13,6 +14,16 @@ pub const MIB: u64 = 1024 * KIB;
 const BYTES: u64 = MIB;
 pub const CHUNK: u64 = 16 * KIB;
 const CONCURRENCIES: [u64; 4] = [2, 4, 8, 16];
+
+/// A socket's patience and the wire format between two hosts both hold up to here.
+const MAX_BYTES: u64 = 1024 * MIB;
+/// One chunk is held in memory.
+const MAX_CHUNK: u64 = 64 * MIB;
+
+// What one layer costs on a server processor of about 2020, for estimates alone.
+const HANDSHAKE_TIME: Duration = Duration::from_micros(600);
+const WRITE_TIME: Duration = Duration::from_micros(3);
+const BYTES_PER_SECOND: f64 = 1.5e9;
 
 pub fn plan(profile: Profile) -> Vec<Step> {
     // The default series is the one that is ranked, so it gets more than the sweeps around it.
@@ -58,4 +69,26 @@ pub fn plan(profile: Profile) -> Vec<Step> {
 
 pub fn budget(samples: u32, milliseconds: u64) -> Budget {
     Budget { warmup: 20, samples, time: Duration::from_millis(milliseconds) }
+}
+
+pub fn objection(series: &Series) -> Option<String> {
+    let limits = [("bytes", "an upload", MAX_BYTES), ("chunk", "a chunk", MAX_CHUNK)];
+    let (_, what, most) =
+        limits.into_iter().find(|&(name, _, most)| series.number(name) > Some(most))?;
+    Some(format!("{what} holds at most {} MiB", most / MIB))
+}
+
+pub fn sample_time(series: &Series) -> Duration {
+    let number = |name, default| series.number(name).unwrap_or(default) as f64;
+    let (bytes, lanes) = (number("bytes", 0), number("concurrency", 1));
+    let layer = HANDSHAKE_TIME
+        + WRITE_TIME.mul_f64(bytes / number("chunk", CHUNK))
+        + Duration::from_secs_f64(bytes / BYTES_PER_SECOND);
+    let processors = thread::available_parallelism().map_or(1, usize::from);
+    let round = layer.mul_f64((lanes / processors as f64).ceil());
+    match series.metric.as_str() {
+        HANDSHAKE => round.div_f64(lanes),
+        NESTED => round * 2,
+        _ => round,
+    }
 }

@@ -1,5 +1,7 @@
 //! Turns steps into measurements.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, bail};
 use trustbench_measure::{
     Budget, Finding, Measurement, Profile, Recorder, Series, Step, Suite, Warning, interrupt,
@@ -9,7 +11,7 @@ use crate::cpu::Placement;
 use crate::interleave::interleave;
 use crate::lane::Lanes;
 use crate::payload::Scrutiny;
-use crate::plan::{HANDSHAKE, NESTED, SINGLE, plan};
+use crate::plan::{self, HANDSHAKE, NESTED, SINGLE};
 use crate::upload::Upload;
 
 pub struct TlsSuite {
@@ -61,7 +63,15 @@ impl Default for TlsSuite {
 
 impl Suite for TlsSuite {
     fn plan(&self, profile: Profile) -> Vec<Step> {
-        plan(profile)
+        plan::plan(profile)
+    }
+
+    fn objection(&mut self, step: &Step) -> Option<String> {
+        plan::objection(&step.series)
+    }
+
+    fn sample_time(&self, step: &Step) -> Duration {
+        plan::sample_time(&step.series)
     }
 
     fn run(&mut self, steps: &[Step], recorder: &mut dyn Recorder) {
@@ -98,6 +108,8 @@ pub(crate) fn run_in_groups(
     mut measure: impl FnMut(&[Step]) -> Result<Vec<Measurement>>,
 ) {
     for group in steps.chunk_by(are_partners).take_while(|_| !interrupt::requested()) {
+        let admitted: Option<Vec<_>> = group.iter().map(|step| recorder.admit(step)).collect();
+        let Some(group) = &admitted else { continue };
         recorder.begin(&group[0]);
         let measurements = measure(group).unwrap_or_else(|error| {
             let failed = |step: &Step| Measurement::failed(&step.series, format!("{error:#}"));

@@ -9,6 +9,7 @@ use trustbench_measure::{
 use crate::connection::not_clean;
 use crate::error::{Error, Result};
 use crate::link::DEFAULT_TIMEOUT;
+use crate::operations::keyless::LEAST_INPUT_BYTES;
 use crate::operations::{Attempt, Bench};
 use crate::{ChainedQuote, Config, Tpm, TpmInfo, Vouched, plan};
 
@@ -85,6 +86,12 @@ impl Suite for TpmSuite {
         plan::steps(profile)
     }
 
+    fn objection(&mut self, step: &Step) -> Option<String> {
+        let bytes = step.series.number("bytes")?;
+        let most = self.info()?.capabilities.input_buffer_bytes.unwrap_or(LEAST_INPUT_BYTES);
+        (bytes > most.into()).then(|| format!("this TPM's input buffer holds at most {most} bytes"))
+    }
+
     fn run(&mut self, steps: &[Step], recorder: &mut dyn Recorder) {
         if steps.is_empty() || interrupt::requested() {
             return;
@@ -100,6 +107,7 @@ impl Suite for TpmSuite {
             Err(error) => unavailable(error).into_iter().for_each(|warning| recorder.warn(warning)),
         }
         for step in steps.iter().take_while(|_| !interrupt::requested()) {
+            let Some(step) = &recorder.admit(step) else { continue };
             recorder.begin(step);
             recorder.record(match &mut bench {
                 Ok(bench) => measure(bench, step),

@@ -32,8 +32,8 @@ export function MeasurementTable({ measurements, standings, selected }: Props) {
     { number: "Samples" },
     Boolean(standings) && "Leaderboard",
   ].filter((column) => column !== false);
-  // A sweep's other points are charted below, and would bury the rest here.
-  const alone = measurements.filter(({ params }) => (params.concurrency ?? 1) === 1);
+  // A sweep's other points are charted below, and would bury the rest here. Custom ones were asked for.
+  const alone = measurements.filter(({ params, custom }) => custom || (params.concurrency ?? 1) === 1);
   return (
     <Table label="Measurements" columns={columns}>
       {grouped(alone.length > 0 ? alone : measurements, ({ suite }) => suite).map(([suite, members]) => (
@@ -47,7 +47,8 @@ export function MeasurementTable({ measurements, standings, selected }: Props) {
                 <th scope="row">
                   <Link className="plain" to="." search={(old: UrlState) => ({ ...old, series: key })} hash="samples">
                     {seriesName(measurement)}
-                  </Link>
+                  </Link>{" "}
+                  {measurement.custom && <span className="tag">custom</span>}
                 </th>
                 <td className="number figure">{duration(measurement.median_ms)}</td>
                 {standings && <td className="nowrap">{standing && <Peers standing={standing} />}</td>}

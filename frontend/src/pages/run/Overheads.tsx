@@ -26,7 +26,7 @@ export function withBaselines(measurements: Measurement[]) {
 
 export function NestedTls({ measurements }: { measurements: Measurement[] }) {
   const pairs = withBaselines(measurements).filter(
-    ({ measured }) => measured.metric === "tls.nested" && measured.params.concurrency === 1,
+    ({ measured }) => measured.metric === "tls.nested" && (measured.custom || measured.params.concurrency === 1),
   );
   if (pairs.length === 0) return null;
   const both = (single: number | null, nested: number | null, format: (value: number) => string) =>
@@ -53,9 +53,11 @@ export function NestedTls({ measurements }: { measurements: Measurement[] }) {
         label="Single against nested TLS"
         columns={[
           "Payload",
-          ...["Times as slow", "Median", "Throughput", "CPU per MiB", "Wire bytes per byte"].map((number) => ({
-            number,
-          })),
+          ...["Times as slow", "Throughput lost", "Median", "Throughput", "CPU per MiB", "Wire bytes per byte"].map(
+            (number) => ({
+              number,
+            }),
+          ),
         ]}
       >
         <tbody>
@@ -63,6 +65,7 @@ export function NestedTls({ measurements }: { measurements: Measurement[] }) {
             <tr key={measured.series}>
               <th scope="row">{paramsText(measured.params)}</th>
               <td className="number figure">{multiple(ratio)}</td>
+              <td className="number">{measured.throughput_lost_percent?.toFixed(0)}%</td>
               <td className="number">{both(base.median_ms, measured.median_ms, duration)}</td>
               <td className="number">{both(base.mib_per_s, measured.mib_per_s, (rate) => quantity(rate, "MiB/s"))}</td>
               <td className="number">{both(base.cpu_ms_per_mib, measured.cpu_ms_per_mib, duration)}</td>

@@ -16,6 +16,7 @@ import { grouped } from "../../format/groups";
 import { day } from "../../format/units";
 import { SUITES, seriesKey, seriesName, TIER_MEANINGS } from "../../format/words";
 import { useUrlState } from "../../shell/useUrlState";
+import { CustomNotice } from "./CustomNotice";
 import { FirmwareAdvice } from "./FirmwareAdvice";
 import { HostFacts } from "./HostFacts";
 import { MeasurementTable } from "./MeasurementTable";
@@ -68,7 +69,7 @@ function Run({ address, run, catalog }: { address: RunAddress; run: Detail; cata
         eyebrow={[`run ${run.id.slice(0, 10)}`, run.started_at && day(run.started_at), `${run.profile} profile`]
           .filter(Boolean)
           .join(" · ")}
-        title={run.host.cpu?.brand || run.platform.name}
+        title={run.label || run.host.cpu?.brand || run.platform.name}
       >
         {!onBoards
           ? unrankedAnswer(run)
@@ -87,6 +88,7 @@ function Run({ address, run, catalog }: { address: RunAddress; run: Detail; cata
         </div>
       )}
       <Identity address={address} run={run} linked={onBoards} />
+      <CustomNotice measurements={run.measurements} />
       {run.interrupted && (
         <p className="notice small caution">This run was stopped early, so some measurements are missing.</p>
       )}

@@ -11,6 +11,7 @@ use crate::{Collateral, FetchError, OwnQuote, PcsAddress, Root, Verdict, Verifie
 
 /// Intel's service is shared by everyone. A cache is the user's own to load.
 const MAX_WORKERS_AT_INTEL: usize = 4;
+const MAX_SAMPLES_AT_INTEL: u32 = 100;
 
 /// How often one sample is started again after a pause.
 const MAX_RETRIES: u32 = 2;
@@ -46,8 +47,7 @@ impl Sweep {
         if let Some(reason) = self.stopped {
             return Measurement::skipped(&step.series, reason);
         }
-        if pcs.is_intel && plan::workers(step) > MAX_WORKERS_AT_INTEL {
-            let reason = format!("at most {MAX_WORKERS_AT_INTEL} at once against Intel's service");
+        if let Some(reason) = objection(step, pcs) {
             return Measurement::skipped(&step.series, reason);
         }
         let fetch_and_verify = || {
@@ -87,6 +87,17 @@ impl Sweep {
             remedy: "Try again later, or name a PCCS of your own.".to_owned(),
         });
     }
+}
+
+pub fn objection(step: &Step, pcs: &PcsAddress) -> Option<String> {
+    let limit = if plan::workers(step) > MAX_WORKERS_AT_INTEL {
+        format!("{MAX_WORKERS_AT_INTEL} at once")
+    } else if step.budget.samples > MAX_SAMPLES_AT_INTEL {
+        format!("{MAX_SAMPLES_AT_INTEL} samples")
+    } else {
+        return None;
+    };
+    pcs.is_intel.then(|| format!("at most {limit} against Intel's service"))
 }
 
 /// `--at` usually goes with an old collateral file, while a service hands out today's.

@@ -8,7 +8,7 @@ use super::token::Token;
 use crate::interleave::interleave;
 use crate::lane::Round;
 use crate::payload::Scrutiny;
-use crate::plan::{KIB, MIB, budget};
+use crate::plan::{KIB, MIB, budget, objection};
 use crate::suite::{run_in_groups, size};
 use crate::upload::Upload;
 
@@ -51,6 +51,10 @@ impl Suite for PeerSuite {
             steps.extend([SINGLE, NESTED].map(step));
         }
         steps
+    }
+
+    fn objection(&mut self, step: &Step) -> Option<String> {
+        objection(&step.series)
     }
 
     fn run(&mut self, steps: &[Step], recorder: &mut dyn Recorder) {

@@ -14,6 +14,8 @@ use crate::link::Link;
 use crate::pcr::DEBUG_PCR;
 
 pub(crate) const DEFAULT_HASH_BYTES: u64 = 256;
+/// The input buffer of a TPM that does not state its size.
+pub(crate) const LEAST_INPUT_BYTES: u32 = 1024;
 const RANDOM_BYTES: u16 = 32;
 const NV_READ_BYTES: u16 = 256;
 
@@ -76,7 +78,7 @@ fn hash(
 ) -> Result<Attempt> {
     tpm.hold_nothing()?;
     let bytes = series.number("bytes").unwrap_or(DEFAULT_HASH_BYTES);
-    if bytes > tpm.info().capabilities.input_buffer_bytes.unwrap_or(1024).into() {
+    if bytes > tpm.info().capabilities.input_buffer_bytes.unwrap_or(LEAST_INPUT_BYTES).into() {
         return Err(Error::Lacks("input buffer that large"));
     }
     let data = vec![0; bytes as usize];
