@@ -18,7 +18,7 @@ from tests.support.canaries import CANARY, seed_private, seed_public
 from tests.support.receivers import configure, mail_server
 from tests.support.route_calls import AGENT, Needs, calls
 from tests.support.snapshots import restore, snapshot
-from trustbench.accounts.models import ApiToken
+from trustbench.accounts.models import ApiToken, AuditEntry
 from trustbench.app import create_app
 
 OPERATIONS = {
@@ -26,6 +26,12 @@ OPERATIONS = {
     for path, item in create_app().openapi()["paths"].items()
     for method, operation in item.items()
 }
+TEAM_WRITES = [
+    name
+    for name, (method, path, _) in OPERATIONS.items()
+    # A deleted team's log goes with it.
+    if "{team}" in path and method != "GET" and name != "delete_team"
+]
 UNCOVERED = (
     "Add a Call for this operation to tests/support/route_calls.py: who may make it, with valid "
     "parameters and body. If it serves a new kind of private data, seed that in canaries.py."
@@ -33,11 +39,12 @@ UNCOVERED = (
 
 OUTSIDERS = {"stranger", "other owner", "other token", "operator"}
 _MEMBERS = {"owner", "member"}
-_READERS = _MEMBERS | {"viewer", "write token", "read token", "viewer's write token"}
+_WRITERS = _MEMBERS | {"write token", "team token"}
+_READERS = _WRITERS | {"viewer", "read token", "viewer's write token"}
 IN_TEAM = {
     Needs.METRICS: _READERS | {"metrics token"},
     Needs.READ: _READERS,
-    Needs.WRITE: _MEMBERS | {"write token"},
+    Needs.WRITE: _WRITERS,
     Needs.VIEWER: _MEMBERS | {"viewer"},
     Needs.MEMBER: _MEMBERS,
     Needs.OWNER: {"owner"},
@@ -149,6 +156,7 @@ def test_the_canaries_are_there_to_be_found(world):
     for name in (
         *("get_team", "list_members", "list_invitations", "list_api_tokens", "list_channels"),
         *("list_deliveries", "list_enrolment_tokens", "list_fleet_hosts", "get_incident"),
+        *("get_audit_log", "export_audit_log"),
     ):
         assert CANARY in world.ask("owner", name).text, name
 
@@ -165,6 +173,20 @@ def test_only_those_who_may_can_call(world, name):
             _walk_route_with_proof(world, name)
         else:
             _walk_outer_route(world, name, OUTSIDE_TEAM[needs])
+
+
+@pytest.mark.parametrize("name", TEAM_WRITES)
+def test_every_change_to_a_team_is_in_its_audit_log(world, name):
+    def entries():
+        with Session(world.engine) as session:
+            return session.scalars(sa.select(AuditEntry).order_by(AuditEntry.id)).all()
+
+    before = len(entries())
+    with world.undone():
+        assert world.ask("owner", name).is_success
+        (entry,) = entries()[before:]
+    assert (entry.action, entry.email) == (name, world.private.owner.email)
+    assert not [secret for secret in world.private.secrets if secret in entry.summary]
 
 
 def test_outsiders_read_just_what_they_would_without_the_team(world):

@@ -177,6 +177,31 @@ def test_a_token_ends_when_it_expires_or_its_maker_leaves(client, session, team)
     assert mine.get(team.url).status_code == 401
 
 
+def test_a_teams_token_outlasts_its_makers_membership_and_account(client, session, team):
+    maker = signed_in(client, session, add_member(session, team.row, role="owner"))
+    form = {"name": "CI", "scopes": ["read"], "team_owned": True}
+    made = maker.post(f"{team.url}/tokens", json=form).json()
+    assert maker.post("/api/v1/account/deletion", json={"password": PASSWORD}).status_code == 204
+    robot = with_token(client, made["token"])
+    assert robot.get(f"{team.url}/gate").status_code == 200
+    assert [one["name"] for one in robot.get("/api/v1/teams").json()["teams"]] == ["Platform"]
+    assert robot.post(f"{team.url}/claim-codes").json()["code"] == "missing-scope"
+    (listed,) = team.client.get(f"{team.url}/tokens").json()["tokens"]
+    assert (listed["created_by"], listed["team_owned"]) == (made["created_by"], True)
+    team.client.delete(team.url)
+    assert robot.get("/api/v1/teams").status_code == 401
+
+
+def test_only_an_owner_makes_a_token_the_teams(client, session, team):
+    user = add_member(session, team.row)
+    member, form = signed_in(client, session, user), {"name": "CI", "scopes": ["read"]}
+    assert member.post(f"{team.url}/tokens", json={**form, "team_owned": True}).status_code == 403
+    made = member.post(f"{team.url}/tokens", json=form).json()
+    team.client.patch(f"{team.url}/tokens/{made['id']}", json={"team_owned": True})
+    team.client.delete(f"{team.url}/members/{user.public_id}")
+    assert with_token(client, made["token"]).get(team.url).status_code == 200
+
+
 def test_a_member_cannot_revoke_anothers_token(client, session, team):
     make_token(session, team.row, team.owner)
     member = signed_in(client, session, add_member(session, team.row))

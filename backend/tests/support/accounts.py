@@ -39,8 +39,8 @@ def add_member(session, team, user=None, role="member"):
     return user
 
 
-def make_token(session, team, user, *scopes, name="CI"):
-    _, secret = tokens.create(session, team, user, name, map(Scope, scopes or ["read"]))
+def make_token(session, team, user, *scopes, name="CI", **options):
+    _, secret = tokens.create(session, team, user, name, map(Scope, scopes or ["read"]), **options)
     session.commit()
     return secret
 

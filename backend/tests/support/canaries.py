@@ -62,6 +62,7 @@ def seed_private(client, session):
         scope: make_token(session, fleet.team, people["member"], scope, name=CANARY)
         for scope in ("metrics", "read", "write")
     }
+    tokens["team"] = make_token(session, fleet.team, fleet.owner, "write", team_owned=True)
     # As after its maker was demoted.
     tokens["viewer's write"] = make_token(session, fleet.team, people["viewer"], "write")
     url = f"https://{CANARY}.invalid/{SECRET}"

@@ -174,6 +174,8 @@ def _teams(private):
         "list_api_tokens": Call(Needs.MEMBER),
         "create_api_token": Call(Needs.MEMBER, body={"name": "Mine", "scopes": ["write"]}),
         "revoke_api_token": Call(Needs.MEMBER, {"token": private.api_token}),
+        "change_api_token": Call(Needs.OWNER, {"token": private.api_token}, {"team_owned": True}),
+        **dict.fromkeys(["get_audit_log", "export_audit_log"], Call(Needs.OWNER)),
         "list_channels": Call(Needs.READ),
         "create_channel": Call(Needs.MEMBER, body=hook),
         "change_channel": Call(Needs.MEMBER, channel, {"enabled": False}),

@@ -1,8 +1,9 @@
 """Who is asking, and whether they may. Routes name what they need as a typed dependency."""
 
 import hmac
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Annotated
 
 import sqlalchemy as sa
@@ -10,8 +11,8 @@ from fastapi import Depends, Path, Request
 from fastapi.security import APIKeyCookie, HTTPAuthorizationCredentials, HTTPBearer
 from sqlalchemy.orm import Session
 
-from trustbench.accounts import logins, tokens
-from trustbench.accounts.models import ApiToken, Membership, Role, Scope, Team, User
+from trustbench.accounts import audit, logins, teams, tokens
+from trustbench.accounts.models import ApiToken, Role, Scope, Team, User
 from trustbench.accounts.routing import SAFE_METHODS
 from trustbench.problems import Problem
 from trustbench.web.dependencies import SessionDep
@@ -32,16 +33,34 @@ _TeamId = Annotated[str, Path(description="The team's `id`.")]
 
 @dataclass(frozen=True)
 class Caller:
-    user: User
+    user: User | None
+    """With a personal token, its maker. None with a token that belongs to the team."""
     token: ApiToken | None = None
 
+    @property
+    def name(self) -> str:
+        if self.user is None and self.token:
+            return f"the token {self.token.name}"
+        return self.user.name if self.user else ""
 
-@dataclass(frozen=True)
+
+@dataclass
 class TeamAccess:
     team: Team
     role: Role
+    user: User | None
+    actor: str
+    """What teammates call whoever is asking."""
+    logged: list[tuple[str, str | None]] = field(default_factory=list)
+
+    def log(self, summary: str, page: str | None = None) -> None:
+        """Tells the audit log what this request changed, as `audit.record` takes it."""
+        self.logged.append((summary, page))
+
+
+@dataclass
+class PersonAccess(TeamAccess):
     user: User
-    """With a token, the user who made it."""
 
 
 def _user(request: Request, session: SessionDep, cookie: CookieDep) -> User:
@@ -82,37 +101,46 @@ def _caller(
     token = tokens.use(session, bearer.credentials)
     if token is None:
         raise _unknown_caller("This API token is unknown, expired or revoked.")
-    return Caller(session.get_one(User, token.user_id), token)
+    return Caller(session.get_one(User, token.user_id) if token.user_id else None, token)
 
 
 CallerDep = Annotated[Caller, Depends(_caller)]
 
 
-def _person_with(role: Role) -> Callable[..., TeamAccess]:
-    def check(team: _TeamId, session: SessionDep, user: UserDep) -> TeamAccess:
-        return _access(session, team, Caller(user), role)
+def _person_with(needed: Role) -> object:
+    def check(
+        team: _TeamId, request: Request, session: SessionDep, user: UserDep
+    ) -> Iterator[PersonAccess]:
+        caller = Caller(user)
+        access = PersonAccess(*_team_and_role(session, team, caller, needed), user, user.name)
+        with _audited(request, session, caller, access):
+            yield access
 
-    return check
+    return Depends(check, scope="function")
 
 
-def _person_or_token_with(role: Role, scope: Scope) -> Callable[..., TeamAccess]:
-    def check(team: _TeamId, session: SessionDep, caller: CallerDep) -> TeamAccess:
-        access = _access(session, team, caller, role)
+def _person_or_token_with(needed: Role, scope: Scope) -> object:
+    def check(
+        team: _TeamId, request: Request, session: SessionDep, caller: CallerDep
+    ) -> Iterator[TeamAccess]:
+        found, role = _team_and_role(session, team, caller, needed)
         if caller.token and not caller.token.allows(scope):
             raise Problem(403, "missing-scope", f"This needs a token with the scope {scope}.")
-        return access
+        access = TeamAccess(found, role, caller.user, caller.name)
+        with _audited(request, session, caller, access):
+            yield access
 
-    return check
+    return Depends(check, scope="function")
 
 
-TeamMetricsDep = Annotated[TeamAccess, Depends(_person_or_token_with(Role.VIEWER, Scope.METRICS))]
-TeamReadDep = Annotated[TeamAccess, Depends(_person_or_token_with(Role.VIEWER, Scope.READ))]
-TeamWriteDep = Annotated[TeamAccess, Depends(_person_or_token_with(Role.MEMBER, Scope.WRITE))]
+TeamMetricsDep = Annotated[TeamAccess, _person_or_token_with(Role.VIEWER, Scope.METRICS)]
+TeamReadDep = Annotated[TeamAccess, _person_or_token_with(Role.VIEWER, Scope.READ)]
+TeamWriteDep = Annotated[TeamAccess, _person_or_token_with(Role.MEMBER, Scope.WRITE)]
 
 # No token may manage people, tokens or channels: a leaked one could outlast its revocation.
-TeamViewerDep = Annotated[TeamAccess, Depends(_person_with(Role.VIEWER))]
-TeamMemberDep = Annotated[TeamAccess, Depends(_person_with(Role.MEMBER))]
-TeamOwnerDep = Annotated[TeamAccess, Depends(_person_with(Role.OWNER))]
+TeamViewerDep = Annotated[PersonAccess, _person_with(Role.VIEWER)]
+TeamMemberDep = Annotated[PersonAccess, _person_with(Role.MEMBER)]
+TeamOwnerDep = Annotated[PersonAccess, _person_with(Role.OWNER)]
 
 
 def require_role(held: Role, needed: Role) -> None:
@@ -120,20 +148,38 @@ def require_role(held: Role, needed: Role) -> None:
         raise Problem(403, "missing-role", f"This needs the role {needed}. Yours is {held}.")
 
 
-def _access(session: Session, team_id: str, caller: Caller, needed: Role) -> TeamAccess:
-    query = (
-        sa.select(Team, Membership.role)
-        .join(Membership)
-        .where(Team.public_id == team_id, Membership.user_id == caller.user.id)
-    )
-    if caller.token:
-        query = query.where(Team.id == caller.token.team_id)
-    found = session.execute(query).first()
-    if found is None:
-        raise Problem(404, "unknown-team", "There is no such team, or you are not in it.")
-    team, role = found
-    require_role(role, needed)
-    return TeamAccess(team, role, caller.user)
+def teams_of(session: Session, caller: Caller) -> list[tuple[Team, Role]]:
+    """A token reaches only its own team, and the team's token does so as a member."""
+    token = caller.token
+    if caller.user is None:
+        return [(session.get_one(Team, token.team_id), Role.MEMBER)] if token else []
+    found = teams.of_user(session, caller.user)
+    return [(team, role) for team, role in found if token is None or token.team_id == team.id]
+
+
+def _team_and_role(
+    session: Session, team_id: str, caller: Caller, needed: Role
+) -> tuple[Team, Role]:
+    for team, role in teams_of(session, caller):
+        if team.public_id == team_id:
+            require_role(role, needed)
+            return team, role
+    raise Problem(404, "unknown-team", "There is no such team, or you are not in it.")
+
+
+@contextmanager
+def _audited(
+    request: Request, session: Session, caller: Caller, access: TeamAccess
+) -> Iterator[None]:
+    """Whatever grants a write also records it, so no route can change a team unnoticed."""
+    act = audit.Act.of(request, caller.user, caller.token)
+    yield
+    if request.method in SAFE_METHODS:
+        return
+    session.flush()
+    if not sa.inspect(access.team).was_deleted:
+        for summary, page in access.logged or [(f"{request.method} {request.url.path}", None)]:
+            audit.record(session, access.team.id, act, summary, page)
 
 
 def _unknown_caller(detail: str) -> Problem:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request, Response
 
-from trustbench.accounts import letters, logins, teams
+from trustbench.accounts import audit, letters, logins, teams
 from trustbench.accounts.dependencies import SettingsDep
 from trustbench.accounts.mail import is_loopback
 from trustbench.accounts.models import User
@@ -30,6 +30,9 @@ class Browser:
     def sign_out(self) -> None:
         self._end_login()
         self._set_cookie("", 0)
+
+    def act_of(self, user: User) -> audit.Act:
+        return audit.Act.of(self.request, user)
 
     def describe(self, secret: str | None) -> SessionInfo:
         info = SessionInfo(

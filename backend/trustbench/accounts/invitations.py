@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
-from trustbench.accounts import teams
+from trustbench.accounts import audit, teams
 from trustbench.accounts.credentials import digest, new_secret
 from trustbench.accounts.models import Invitation, Membership, Role, Team, User
 from trustbench.problems import Problem
@@ -57,11 +57,12 @@ def check_invitee(invitation: Invitation, email: str) -> None:
         raise Problem(403, "other-invitee", detail)
 
 
-def accept(session: Session, invitation: Invitation, user: User) -> None:
+def accept(session: Session, invitation: Invitation, user: User, act: audit.Act) -> None:
     check_invitee(invitation, user.email)
     session.execute(
         insert(Membership)
         .values(team_id=invitation.team_id, user_id=user.id, role=invitation.role)
         .on_conflict_do_nothing()
     )
+    audit.record(session, invitation.team_id, act, f"Joined by invitation, as {invitation.role}")
     session.delete(invitation)

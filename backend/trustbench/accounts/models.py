@@ -110,18 +110,41 @@ class Invitation(Addressable, Base):
 
 
 class ApiToken(Addressable, Base):
-    """Acts in one team as the user who made it, within both its scopes and their present role."""
+    """Acts in one team within its scopes. A personal one is also held to its maker's role."""
 
     __tablename__ = "api_tokens"
     __table_args__ = (_ends_with_membership(),)
 
-    team_id: Mapped[int] = mapped_column(sa.BigInteger, index=True)
-    user_id: Mapped[int] = mapped_column(sa.BigInteger)
+    team_id: Mapped[int] = mapped_column(sa.ForeignKey(Team.id, ondelete="CASCADE"), index=True)
+    user_id: Mapped[int | None] = mapped_column(sa.BigInteger)
+    """None if it belongs to the team."""
+    created_by: Mapped[str]
+    """An e-mail address, which outlasts its account."""
     name: Mapped[str]
     scopes: Mapped[list[str]] = mapped_column(ARRAY(sa.Text))
     digest: Mapped[bytes] = mapped_column(unique=True)
     expires_at: Mapped[datetime | None]
     last_used_at: Mapped[datetime | None]
 
+    @property
+    def label(self) -> str:
+        """Two tokens can have one name."""
+        return f"{self.name} ({self.public_id})"
+
     def allows(self, needed: Scope) -> bool:
         return any(Scope(scope).includes(needed) for scope in self.scopes)
+
+
+class AuditEntry(Addressable, Base):
+    """One change to a team. It holds names as text, so that it outlasts what it names."""
+
+    __tablename__ = "audit_entries"
+    __table_args__ = (sa.Index(None, "team_id", "id"),)
+
+    team_id: Mapped[int] = mapped_column(sa.ForeignKey(Team.id, ondelete="CASCADE"))
+    action: Mapped[str]
+    email: Mapped[str | None]
+    token: Mapped[str | None]
+    address: Mapped[str | None]
+    summary: Mapped[str]
+    page: Mapped[str | None]

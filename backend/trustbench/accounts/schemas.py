@@ -1,8 +1,9 @@
 """What the routes of accounts and teams take and give."""
 
-from datetime import datetime
+from datetime import UTC, datetime
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from trustbench.accounts.fields import Email, Form, NewPassword, Password, Secret, Title
 from trustbench.accounts.models import Role, Scope
@@ -126,6 +127,12 @@ class ApiTokenForm(Form):
     scopes: list[Scope] = Field(min_length=1, max_length=len(Scope))
     expires_in_days: int | None = Field(default=None, ge=1, le=3650)
     """Without it, the token lasts until it is revoked."""
+    team_owned: bool = False
+    """Makes it the team's, so that it outlasts its maker's membership. Only an owner may."""
+
+
+class ApiTokenChange(Form):
+    team_owned: Literal[True]
 
 
 class ApiTokenInfo(Schema):
@@ -133,7 +140,9 @@ class ApiTokenInfo(Schema):
     name: str
     scopes: list[Scope]
     created_by: str
-    """The e-mail address of the member as whom it acts."""
+    """The e-mail address of its maker."""
+    team_owned: bool
+    """If not, it acts as its maker, and ends when they leave the team."""
     created_at: datetime
     expires_at: datetime | None
     last_used_at: datetime | None
@@ -147,3 +156,44 @@ class NewApiToken(ApiTokenInfo):
 
 class ApiTokenList(Schema):
     tokens: list[ApiTokenInfo]
+
+
+_Moment = Annotated[
+    datetime, AfterValidator(lambda time: time if time.tzinfo else time.replace(tzinfo=UTC))
+]
+
+
+class AuditFilters(Form):
+    q: str = Field(default="", max_length=200)
+    """Words that must all occur in who acted, their address or the summary."""
+    action: list[str] = Field(default_factory=list, max_length=50)
+    since: _Moment | None = None
+    """A day or a time, in UTC unless it names a zone."""
+    until: _Moment | None = None
+    """Only what came before this."""
+
+
+class AuditPage(AuditFilters):
+    cursor: str | None = None
+    limit: int = Field(default=50, ge=1, le=1000)
+
+
+class AuditInfo(Schema):
+    id: str
+    time: datetime
+    email: str | None
+    """Who acted. Null for a token that belongs to the team."""
+    token: str | None
+    """The name and id of the API token, if one was used."""
+    address: str | None
+    """The IP address that the request came from."""
+    action: str
+    """The route's `operationId`, such as `accept_incident`."""
+    summary: str
+    page: str | None
+    """Where the dashboard shows the subject, below the team's address."""
+
+
+class AuditLog(Schema):
+    entries: list[AuditInfo]
+    next_cursor: str | None

@@ -31,19 +31,23 @@ def members(session: Session, team: Team) -> list[tuple[User, Membership]]:
     return [(user, membership) for user, membership in rows]
 
 
-def set_role(session: Session, team: Team, user_id: str, role: Role) -> tuple[User, Membership]:
+def set_role(
+    session: Session, team: Team, user_id: str, role: Role
+) -> tuple[User, Membership, Role]:
+    """Also returns the former role."""
     user, membership = _member_to_change(session, team, user_id, stays_owner=role is Role.OWNER)
-    membership.role = role
+    former, membership.role = membership.role, role
     if role is not Role.OWNER:
         # Or a former owner could come back through a link that they kept.
         session.execute(sa.delete(Invitation).filter_by(team_id=team.id, user_id=user.id))
-    return user, membership
+    return user, membership, former
 
 
-def remove_member(session: Session, team: Team, user_id: str) -> None:
-    _, membership = _member_to_change(session, team, user_id, stays_owner=False)
+def remove_member(session: Session, team: Team, user_id: str) -> User:
+    user, membership = _member_to_change(session, team, user_id, stays_owner=False)
     session.delete(membership)
     session.flush()
+    return user
 
 
 def lock(session: Session, team_id: int) -> None:

@@ -21,12 +21,15 @@ def create(
     name: str,
     scopes: Iterable[Scope],
     lifetime: timedelta | None = None,
+    *,
+    team_owned: bool = False,
 ) -> tuple[ApiToken, str]:
     teams.check_room(session, team.id, ApiToken.team_id, MAX_PER_TEAM, "API tokens")
     secret = new_secret("tbt_")
     token = ApiToken(
         team_id=team.id,
-        user_id=user.id,
+        user_id=None if team_owned else user.id,
+        created_by=user.email,
         name=name,
         scopes=sorted({scope.value for scope in scopes}),
         digest=digest(secret),

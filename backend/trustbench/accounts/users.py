@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
-from trustbench.accounts import logins, passwords, teams
+from trustbench.accounts import audit, logins, passwords, teams
 from trustbench.accounts.credentials import digest, new_secret
 from trustbench.accounts.models import PasswordReset, User
 from trustbench.problems import Problem
@@ -78,7 +78,7 @@ def finish_reset(session: Session, secret: str, password: str) -> User:
     return user
 
 
-def delete(session: Session, user: User) -> None:
+def delete(session: Session, user: User, act: audit.Act) -> None:
     """Also deletes the teams that nobody else is in."""
     for team, _ in sorted(teams.of_user(session, user), key=lambda pair: pair[0].id):
         teams.lock(session, team.id)
@@ -86,4 +86,5 @@ def delete(session: Session, user: User) -> None:
             session.delete(team)
         else:
             teams.remove_member(session, team, user.public_id)
+            audit.record(session, team.id, act, "Left the team by deleting their account")
     session.delete(user)

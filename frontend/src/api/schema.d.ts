@@ -10,7 +10,7 @@ export interface paths {
         };
         /**
          * Get Health
-         * @description 200 once the database is reachable and migrated, and 503 until then.
+         * @description 200 while the database is reachable and has this release's tables, and otherwise 503.
          */
         get: operations["get_health"];
         put?: never;
@@ -1191,7 +1191,7 @@ export interface paths {
         post?: never;
         /**
          * Delete Team
-         * @description Deletes its fleet, incidents, tokens and channels too. This cannot be undone.
+         * @description Deletes its fleet, incidents, tokens, channels and audit log too. This cannot be undone.
          */
         delete: operations["delete_team"];
         options?: never;
@@ -1229,7 +1229,7 @@ export interface paths {
         post?: never;
         /**
          * Remove Member
-         * @description Anyone may leave, and an owner may remove others. Their tokens and invitations end.
+         * @description Anyone may leave, and an owner may remove others. Their own tokens and invitations end.
          */
         delete: operations["remove_member"];
         options?: never;
@@ -1331,7 +1331,7 @@ export interface paths {
         put?: never;
         /**
          * Create Api Token
-         * @description The token acts as the caller, and ends if they leave the team.
+         * @description Unless it is `team_owned`, the token acts as the caller, and ends if they leave the team.
          */
         post: operations["create_api_token"];
         delete?: never;
@@ -1352,9 +1352,53 @@ export interface paths {
         post?: never;
         /**
          * Revoke Api Token
-         * @description `token` is its `id`. Members may revoke their own, and owners anyone's.
+         * @description `token` is its `id`. Members may revoke their own, and owners any.
          */
         delete: operations["revoke_api_token"];
+        options?: never;
+        head?: never;
+        /**
+         * Change Api Token
+         * @description Makes a personal token the team's. Its secret stays, so whatever uses it keeps working.
+         */
+        patch: operations["change_api_token"];
+        trace?: never;
+    };
+    "/api/v1/teams/{team}/audit-log": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Audit Log
+         * @description Who changed what, newest first.
+         */
+        get: operations["get_audit_log"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/teams/{team}/audit-log.csv": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Export Audit Log
+         * @description Every entry that the filters match.
+         */
+        get: operations["export_audit_log"];
+        put?: never;
+        post?: never;
+        delete?: never;
         options?: never;
         head?: never;
         patch?: never;
@@ -1681,6 +1725,14 @@ export interface components {
             /** Agents */
             agents: components["schemas"]["Agent"][];
         };
+        /** ApiTokenChange */
+        ApiTokenChange: {
+            /**
+             * Team Owned
+             * @constant
+             */
+            team_owned: true;
+        };
         /** ApiTokenForm */
         ApiTokenForm: {
             /** Name */
@@ -1692,6 +1744,12 @@ export interface components {
              * @description Without it, the token lasts until it is revoked.
              */
             expires_in_days?: number | null;
+            /**
+             * Team Owned
+             * @description Makes it the team's, so that it outlasts its maker's membership. Only an owner may.
+             * @default false
+             */
+            team_owned: boolean;
         };
         /** ApiTokenInfo */
         ApiTokenInfo: {
@@ -1703,9 +1761,14 @@ export interface components {
             scopes: components["schemas"]["Scope"][];
             /**
              * Created By
-             * @description The e-mail address of the member as whom it acts.
+             * @description The e-mail address of its maker.
              */
             created_by: string;
+            /**
+             * Team Owned
+             * @description If not, it acts as its maker, and ends when they leave the team.
+             */
+            team_owned: boolean;
             /**
              * Created At
              * Format: date-time
@@ -1750,6 +1813,50 @@ export interface components {
              * @description `pool` is not the default one.
              */
             fallback: boolean;
+        };
+        /** AuditInfo */
+        AuditInfo: {
+            /** Id */
+            id: string;
+            /**
+             * Time
+             * Format: date-time
+             */
+            time: string;
+            /**
+             * Email
+             * @description Who acted. Null for a token that belongs to the team.
+             */
+            email: string | null;
+            /**
+             * Token
+             * @description The name and id of the API token, if one was used.
+             */
+            token: string | null;
+            /**
+             * Address
+             * @description The IP address that the request came from.
+             */
+            address: string | null;
+            /**
+             * Action
+             * @description The route's `operationId`, such as `accept_incident`.
+             */
+            action: string;
+            /** Summary */
+            summary: string;
+            /**
+             * Page
+             * @description Where the dashboard shows the subject, below the team's address.
+             */
+            page: string | null;
+        };
+        /** AuditLog */
+        AuditLog: {
+            /** Entries */
+            entries: components["schemas"]["AuditInfo"][];
+            /** Next Cursor */
+            next_cursor: string | null;
         };
         /**
          * AvailableFilters
@@ -3300,6 +3407,12 @@ export interface components {
              * @default false
              */
             erratic: boolean;
+            /**
+             * Keyless
+             * @description Timed with no key loaded, so a resource manager adds nothing.
+             * @default false
+             */
+            keyless: boolean;
             /** Baseline */
             baseline: string | null;
             /** Bytes Per Operation */
@@ -3345,9 +3458,14 @@ export interface components {
             scopes: components["schemas"]["Scope"][];
             /**
              * Created By
-             * @description The e-mail address of the member as whom it acts.
+             * @description The e-mail address of its maker.
              */
             created_by: string;
+            /**
+             * Team Owned
+             * @description If not, it acts as its maker, and ends when they leave the team.
+             */
+            team_owned: boolean;
             /**
              * Created At
              * Format: date-time
@@ -3991,6 +4109,11 @@ export interface components {
              * Format: date-time
              */
             received_at: string;
+            /**
+             * Label
+             * @description What its maker called it.
+             */
+            label: string | null;
             /** @description A quarantined run can be read at its own address, but counts nowhere. */
             status: components["schemas"]["RunStatus"];
             /** Reasons */
@@ -4088,6 +4211,11 @@ export interface components {
             params: {
                 [key: string]: number | string;
             };
+            /**
+             * Custom
+             * @description Not measured as the run's profile defines it, and so on no board.
+             */
+            custom: boolean;
             /** N */
             n: number;
             /** Median Ms */
@@ -4137,6 +4265,11 @@ export interface components {
              * @description The same as extra time in percent. For `tls.nested` it is the median over paired rounds.
              */
             overhead_percent: number | null;
+            /**
+             * Throughput Lost Percent
+             * @description For nested TLS, the same as a share of single TLS's throughput.
+             */
+            throughput_lost_percent: number | null;
         };
         /** RunReceipt */
         RunReceipt: {
@@ -4723,6 +4856,7 @@ export interface components {
             /**
              * Chip Ms
              * @description Time on the chip's clock from the quote before, or to the next: whichever is nearer.
+             *     Where a coarse clock is judged by sums, the mean over the quote's stretch.
              */
             chip_ms: number;
             /**
@@ -8302,6 +8436,152 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description The request was refused */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Try again later */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    change_api_token: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                token: string;
+                /** @description The team's `id`. */
+                team: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ApiTokenChange"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiTokenInfo"];
+                };
+            };
+            /** @description The request was refused */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Try again later */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    get_audit_log: {
+        parameters: {
+            query?: {
+                /** @description Words that must all occur in who acted, their address or the summary. */
+                q?: string;
+                action?: string[];
+                /** @description A day or a time, in UTC unless it names a zone. */
+                since?: string | null;
+                /** @description Only what came before this. */
+                until?: string | null;
+                cursor?: string | null;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                /** @description The team's `id`. */
+                team: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AuditLog"];
+                };
+            };
+            /** @description The request was refused */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Try again later */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    export_audit_log: {
+        parameters: {
+            query?: {
+                /** @description Words that must all occur in who acted, their address or the summary. */
+                q?: string;
+                action?: string[];
+                /** @description A day or a time, in UTC unless it names a zone. */
+                since?: string | null;
+                /** @description Only what came before this. */
+                until?: string | null;
+            };
+            header?: never;
+            path: {
+                /** @description The team's `id`. */
+                team: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/csv": string;
+                };
             };
             /** @description The request was refused */
             "4XX": {

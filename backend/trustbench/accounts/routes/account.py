@@ -69,7 +69,7 @@ def sign_up(
         raise Problem(403, "signup-closed", "Sign-up is closed. Ask a team's owner to invite you.")
     user = users.create(session, form.email, form.name, form.password)
     if invitation:
-        invitations.accept(session, invitation, user)
+        invitations.accept(session, invitation, user, browser.act_of(user))
     return browser.sign_in(user)
 
 
@@ -97,7 +97,7 @@ def delete_account(
 ) -> None:
     """Also deletes the teams that have no other member. Refused to a shared team's only owner."""
     users.confirm_password(user, form.password)
-    users.delete(session, user)
+    users.delete(session, user, browser.act_of(user))
     browser.sign_out()
 
 

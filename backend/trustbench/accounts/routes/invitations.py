@@ -1,9 +1,9 @@
 """Inviting people, and following an invitation."""
 
 import sqlalchemy as sa
-from fastapi import BackgroundTasks, Depends
+from fastapi import BackgroundTasks, Depends, Request
 
-from trustbench.accounts import invitations, letters, rates
+from trustbench.accounts import audit, invitations, letters, rates
 from trustbench.accounts.access import TeamOwnerDep, UserDep
 from trustbench.accounts.dependencies import SettingsDep
 from trustbench.accounts.models import Invitation, Team
@@ -50,6 +50,7 @@ def invite(
 ) -> NewInvitation:
     """Replaces an earlier invitation to the same address."""
     invitation, path = invitations.create(session, access.team, access.user, form.email, form.role)
+    access.log(f"Invited {form.email} as {form.role}")
     url = site_url + path
     if mailed := letters.can_send(settings):
         letter = letters.invitation_letter(access.team, access.user, invitation, url)
@@ -60,8 +61,10 @@ def invite(
 @router.delete("/teams/{team}/invitations/{invitation}", status_code=204)
 def withdraw_invitation(invitation: str, access: TeamOwnerDep, session: SessionDep) -> None:
     withdraw = sa.delete(Invitation).filter_by(team_id=access.team.id, public_id=invitation)
-    if session.scalar(withdraw.returning(Invitation.id)) is None:
+    email = session.scalar(withdraw.returning(Invitation.email))
+    if email is None:
         raise Problem(404, "unknown-invitation", "The team has no such invitation.")
+    access.log(f"Withdrew the invitation of {email}")
 
 
 @router.post("/invitations/preview")
@@ -73,11 +76,13 @@ def preview_invitation(form: LinkForm, session: SessionDep) -> InvitationPreview
 
 
 @router.post("/invitations/acceptance")
-def accept_invitation(form: LinkForm, user: UserDep, session: SessionDep) -> TeamInfo:
+def accept_invitation(
+    form: LinkForm, user: UserDep, request: Request, session: SessionDep
+) -> TeamInfo:
     """For someone with an account. Others give the token as they sign up."""
     invitation = invitations.find(session, form.token)
     team = session.get_one(Team, invitation.team_id)
-    invitations.accept(session, invitation, user)
+    invitations.accept(session, invitation, user, audit.Act.of(request, user))
     return TeamInfo(id=team.public_id, name=team.name, role=invitation.role)
 
 

@@ -1,6 +1,10 @@
 """Teams and their members."""
 
-from trustbench.accounts import teams
+import logging
+
+from fastapi import Request
+
+from trustbench.accounts import audit, teams
 from trustbench.accounts.access import (
     CallerDep,
     TeamOwnerDep,
@@ -8,11 +12,14 @@ from trustbench.accounts.access import (
     TeamViewerDep,
     UserDep,
     require_role,
+    teams_of,
 )
 from trustbench.accounts.models import Membership, Role, Team, User
 from trustbench.accounts.routing import private_router
 from trustbench.accounts.schemas import Member, MemberList, NameForm, RoleForm, TeamInfo, TeamList
 from trustbench.web.dependencies import SessionDep
+
+_log = logging.getLogger(__name__)
 
 router = private_router(prefix="/teams", tags=["teams"])
 
@@ -20,19 +27,15 @@ router = private_router(prefix="/teams", tags=["teams"])
 @router.get("")
 def list_teams(caller: CallerDep, session: SessionDep) -> TeamList:
     """The caller's teams. A token, of any scope, sees only its own."""
-    return TeamList(
-        teams=[
-            _info(team, role)
-            for team, role in teams.of_user(session, caller.user)
-            if caller.token is None or caller.token.team_id == team.id
-        ]
-    )
+    return TeamList(teams=[_info(team, role) for team, role in teams_of(session, caller)])
 
 
 @router.post("", status_code=201)
-def create_team(form: NameForm, user: UserDep, session: SessionDep) -> TeamInfo:
+def create_team(form: NameForm, user: UserDep, request: Request, session: SessionDep) -> TeamInfo:
     """The caller becomes its owner."""
-    return _info(teams.create(session, user, form.name), Role.OWNER)
+    team = teams.create(session, user, form.name)
+    audit.record(session, team.id, audit.Act.of(request, user), f"Created the team {team.name}")
+    return _info(team, Role.OWNER)
 
 
 @router.get("/{team}")
@@ -42,13 +45,15 @@ def get_team(access: TeamReadDep) -> TeamInfo:
 
 @router.patch("/{team}")
 def rename_team(form: NameForm, access: TeamOwnerDep) -> TeamInfo:
+    access.log(f"Renamed the team from {access.team.name} to {form.name}")
     access.team.name = form.name
     return _info(access.team, access.role)
 
 
 @router.delete("/{team}", status_code=204)
 def delete_team(access: TeamOwnerDep, session: SessionDep) -> None:
-    """Deletes its fleet, incidents, tokens and channels too. This cannot be undone."""
+    """Deletes its fleet, incidents, tokens, channels and audit log too. This cannot be undone."""
+    _log.info("%s deletes the team %s", access.user.email, access.team.public_id)
     session.delete(access.team)
 
 
@@ -59,15 +64,18 @@ def list_members(access: TeamViewerDep, session: SessionDep) -> MemberList:
 
 @router.patch("/{team}/members/{user}")
 def set_member_role(user: str, form: RoleForm, access: TeamOwnerDep, session: SessionDep) -> Member:
-    return _member(*teams.set_role(session, access.team, user, form.role))
+    member, membership, former = teams.set_role(session, access.team, user, form.role)
+    access.log(f"Changed the role of {member.email} from {former} to {form.role}")
+    return _member(member, membership)
 
 
 @router.delete("/{team}/members/{user}", status_code=204)
 def remove_member(user: str, access: TeamViewerDep, session: SessionDep) -> None:
-    """Anyone may leave, and an owner may remove others. Their tokens and invitations end."""
+    """Anyone may leave, and an owner may remove others. Their own tokens and invitations end."""
     if user != access.user.public_id:
         require_role(access.role, Role.OWNER)
-    teams.remove_member(session, access.team, user)
+    removed = teams.remove_member(session, access.team, user)
+    access.log("Left the team" if removed is access.user else f"Removed {removed.email}")
 
 
 def _info(team: Team, role: Role) -> TeamInfo:

@@ -42,7 +42,7 @@ def newest(
     return session.scalars(query.where(Incident.status.in_(statuses)) if statuses else query).all()
 
 
-def handle(session: Session, incident: Incident, user: User, status: IncidentStatus) -> None:
+def handle(session: Session, incident: Incident, user: User | None, status: IncidentStatus) -> None:
     """Acknowledges or accepts it. Doing so twice is harmless."""
     if incident.status is status:
         return
