@@ -25,9 +25,8 @@ export function Ranking({ method }: { method: Schemas["Method"] }) {
       </li>
       <li>
         <strong>No source dominates.</strong> In one row, an address or team casts at most {method.caps.sender}{" "}
-        community votes, or
-        {method.caps["cloud-tpm"]} for verified cloud TPMs, and a TDX machine casts {method.caps["tdx-machine"]}. Hosts
-        that prove the same TPM are one device.
+        community votes, or {method.caps["cloud-tpm"]} for verified cloud TPMs, and a TDX machine casts{" "}
+        {method.caps["tdx-machine"]}. Hosts that prove the same TPM are one device.
       </li>
       <li>
         <strong>The score</strong> is 100 times the geometric mean of speed against a fixed baseline, Infineon’s
