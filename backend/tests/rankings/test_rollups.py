@@ -138,7 +138,7 @@ def copy_run(session, run_id, times):
     session.commit()
 
 
-@pytest.mark.parametrize("ms", [0.001, 6.5, 5000])
+@pytest.mark.parametrize("ms", [0.005, 6.5, 5000])
 def test_a_thousand_runs_from_one_device_are_one_vote(site, ms):
     site.fleet("amd", [5, 6, 7, 8])
     run_id = site.run("busy", ms)
