@@ -38,6 +38,9 @@ pub struct Metric {
 #[derive(Deserialize)]
 pub struct Parameter {
     pub default: Param,
+    /// Left out of a series at its default.
+    #[serde(default)]
+    implied: bool,
     #[cfg(test)]
     pub values: Vec<Param>,
 }
@@ -94,11 +97,14 @@ pub fn needs_tpm(series: &Series) -> bool {
     METRICS.get(&series.metric).is_some_and(|metric| metric.subject == "tpm")
 }
 
-/// The series with every parameter spelled out, which is how two files' series are matched.
+/// The series with its defaults spelled out, which is how two files' series are matched.
 pub fn with_defaults(series: &Series) -> Series {
     let mut series = series.clone();
     for (name, parameter) in METRICS.get(&series.metric).iter().flat_map(|metric| &metric.params) {
-        series.params.entry(name.clone()).or_insert_with(|| parameter.default.clone());
+        let value = series.params.entry(name.clone()).or_insert_with(|| parameter.default.clone());
+        if parameter.implied && *value == parameter.default {
+            series.params.remove(name);
+        }
     }
     series
 }

@@ -163,6 +163,7 @@ pub struct Selection<'a> {
     profile: Profile,
     suites: &'a [SuiteName],
     only: &'a [String],
+    left_out: &'a [&'a str],
 }
 
 impl<'a> Selection<'a> {
@@ -173,7 +174,12 @@ impl<'a> Selection<'a> {
         if let Some(name) = only.iter().find(|name| !is_in_suites(name)) {
             bail!(UsageError(format!("--only names {name}, but --suite leaves its suite out")));
         }
-        Ok(Self { profile, suites, only })
+        Ok(Self { profile, suites, only, left_out: &[] })
+    }
+
+    /// These metrics of the profile are then run only where `only` names them.
+    pub fn without(self, left_out: &'a [&'a str]) -> Self {
+        Self { left_out, ..self }
     }
 
     pub fn steps(&self, name: SuiteName, suite: &dyn Suite) -> Vec<Step> {
@@ -181,7 +187,9 @@ impl<'a> Selection<'a> {
             return Vec::new();
         }
         if self.only.is_empty() {
-            return suite.plan(self.profile);
+            let mut steps = suite.plan(self.profile);
+            steps.retain(|step| !self.left_out.contains(&step.series.metric.as_str()));
+            return steps;
         }
         // A metric that the profile leaves out comes from the shortest profile that has it.
         let mut steps: Vec<Step> = Vec::new();
@@ -206,7 +214,7 @@ mod tests {
     use crate::suites::Suites;
 
     /// These depend on the host or on the user's own quote, so no profile sweeps them.
-    const NOT_SWEPT: [&str; 2] = ["vector", "attester"];
+    const NOT_SWEPT: [&str; 3] = ["vector", "attester", "bank"];
 
     fn planned() -> Vec<(SuiteName, Profile, Vec<Step>)> {
         let state = tempfile::tempdir().unwrap();

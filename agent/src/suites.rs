@@ -42,6 +42,12 @@ impl Suites {
         Ok(Self { tpm: TpmSuite::new(tpm), dcap, tls: TlsSuite::new(), tasks })
     }
 
+    /// Has no TPM command keep other software waiting for seconds.
+    pub fn forgo_long_commands(&mut self) {
+        self.tpm.forgo_long_commands();
+        self.tasks.forgo_long_commands();
+    }
+
     /// In running order.
     pub fn all(&mut self) -> Vec<(SuiteName, &mut dyn Suite)> {
         vec![

@@ -82,6 +82,13 @@ pub struct RunArgs {
 
     #[command(flatten)]
     pub peer: PeerArgs,
+
+    /// Metrics of the profile that the daemon has not been asked for.
+    #[arg(skip)]
+    pub left_out: Vec<&'static str>,
+
+    #[arg(skip)]
+    pub forgo_long_commands: bool,
 }
 
 pub fn run(args: &RunArgs) -> Result<Exit> {
@@ -118,13 +125,16 @@ pub fn run(args: &RunArgs) -> Result<Exit> {
 
 /// Measures, signs, and has the hardware vouch for the result. It catches no signals.
 pub fn signed_result(args: &RunArgs, state_dir: &Path, key: &HostKey) -> Result<ResultFile> {
-    let selection = Selection::new(args.profile, &args.suite, &args.only)?;
+    let selection = Selection::new(args.profile, &args.suite, &args.only)?.without(&args.left_out);
     // The end is reckoned from the start, because the wall clock can be set back meanwhile.
     let (started_at, stopwatch) = (SystemTime::now(), Instant::now());
     let nonce: [u8; 16] = generate(&SystemRandom::new())
         .map_err(|_| anyhow!("the system gave no random numbers"))?
         .expose();
     let mut suites = Suites::new(&args.setup, state_dir, [key.public(), &nonce].concat())?;
+    if args.forgo_long_commands {
+        suites.forgo_long_commands();
+    }
     let mut survey = Survey::take();
     if args.instance_type.is_some() {
         survey.host.instance_type.clone_from(&args.instance_type);

@@ -3,6 +3,7 @@
 use std::fs;
 
 use serde_json::{Value, json};
+use trustbench_tpm_testkit::{Command, KeyType, Proxy, Swtpm};
 
 use crate::fleet::WELCOME;
 use crate::sandbox::Sandbox;
@@ -36,6 +37,26 @@ fn posted(server: &Server) -> Vec<u64> {
 
 fn files(sandbox: &Sandbox, folder: &str) -> usize {
     fs::read_dir(sandbox.path("state/fleet").join(folder)).unwrap().count()
+}
+
+#[test]
+fn only_a_daemon_that_is_asked_to_makes_an_rsa_key_or_extends_a_pcr() {
+    let swtpm = Swtpm::start();
+    let proxy = Proxy::start(swtpm.port());
+    let (sandbox, _server) = enrolled(&[TAKEN, TAKEN, TAKEN]);
+    for (flags, expected) in [
+        ("--suite tpm", [false, false]),
+        ("--suite tpm --include tpm.sign.rsa-2048", [true, false]),
+        ("--only tpm.pcr-extend", [false, true]),
+    ] {
+        sandbox.agent(&format!("daemon --once --tpm {} {flags}", proxy.address())).exits(0);
+        let log = proxy.take_log();
+        let uses_rsa = log.iter().any(|sent| sent.key == Some(KeyType::Rsa));
+        let changes = [Command::PcrExtend, Command::PcrReset];
+        let changes_pcr = log.iter().any(|sent| changes.contains(&sent.command));
+        assert_eq!([uses_rsa, changes_pcr], expected, "{flags}");
+        assert!(log.iter().any(|sent| sent.command == Command::PcrRead));
+    }
 }
 
 #[test]

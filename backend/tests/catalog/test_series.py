@@ -16,6 +16,8 @@ def test_keys_are_fixed_because_they_are_stored():
     assert Series.of("tpm.random").key == "tpm.random"
     series = Series.from_query("tls.single", {"concurrency": "4", "bytes": "65536"})
     assert series.key == "tls.single?bytes=65536&chunk=16384&concurrency=4"
+    assert Series.of("tpm.pcr-read", {"bank": "sha256"}).key == "tpm.pcr-read"
+    assert Series.of("tpm.pcr-read", {"bank": "sha1"}).key == "tpm.pcr-read?bank=sha1"
 
 
 def test_a_parameter_can_make_the_cpu_the_subject():

@@ -77,6 +77,14 @@ def test_a_chip_without_ecc_is_bound_by_an_rsa_key(whole_run):
             key.open(SignedQuote(**quote | change))
 
 
+def test_another_banks_figures_are_kept_apart(whole_run, client, latest):
+    run, _ = whole_run({"pcr_banks": ["sha384"]})
+    assert {"tpm.quote.ecdsa-p256", "task.unlock", "task.unlock-systemd"} <= measured(run)
+    stored = client.get(f"/api/v1/runs/{latest()[1]['id']}").json()["measurements"]
+    params = [each["params"] for each in stored if each["metric"].startswith("tpm.pcr-")]
+    assert params == [{"bank": "sha384"}] * 2
+
+
 NONCE = b"a maker's nonce"
 # The same template with the attribute noDA.
 OWN_L1 = swtpm.TEMPLATE_L1[:6] + b"\x04" + swtpm.TEMPLATE_L1[7:]

@@ -37,6 +37,7 @@ class Parameter(_Entry):
     values: list[int | str] = Field(
         description="What the agent's profiles sweep. A text parameter takes no other value."
     )
+    implied: bool = Field(default=False, description="Left out of a series at its default.")
 
 
 class Floor(_Entry):

@@ -19,11 +19,14 @@ class Series:
 
     @staticmethod
     def of(name: str, params: Mapping[str, object] | None = None) -> "Series":
-        """Fills in the defaults of parameters that are left out."""
+        """Fills in the defaults of parameters that are left out, but for implied ones."""
         definition = metric(name)
         values = {key: parameter.default for key, parameter in definition.params.items()}
         for key, value in (params or {}).items():
             values[key] = _checked(definition, key, value)
+        for key, parameter in definition.params.items():
+            if parameter.implied and values[key] == parameter.default:
+                del values[key]
         return _shared(name, tuple(sorted(values.items())))
 
     @staticmethod

@@ -22,6 +22,7 @@ const PARAM_TITLES: Record<string, string> = {
   concurrency: "Callers",
   vector: "Quote",
   attester: "Attester",
+  bank: "PCR bank",
 };
 
 export function paramTitle(name: string): string {

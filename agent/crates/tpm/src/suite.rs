@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use trustbench_measure::{
-    Finding, Measurement, Profile, Recorder, Status, Step, Suite, Warning, interrupt, sample,
+    Finding, Measurement, Profile, Recorder, Series, Status, Step, Suite, Warning, interrupt,
+    sample,
 };
 
+use crate::bank::Bank;
 use crate::connection::not_clean;
 use crate::error::{Error, Result};
 use crate::link::DEFAULT_TIMEOUT;
@@ -156,7 +158,18 @@ pub(crate) fn measure(bench: &mut Bench, step: &Step) -> Measurement {
     let _ = bench.tpm.return_debug_pcr();
     let retries = bench.tpm.retries() - retries_before;
     let swap_ns = bench.swapping.as_mut().and_then(|s| s.cost_ns(&mut bench.tpm, &measurement));
-    Measurement { retries, swap_ns, ..measurement }
+    Measurement { series: as_measured(&bench.tpm, &step.series), retries, swap_ns, ..measurement }
+}
+
+/// The bank's hash is the work of a PCR command, so each bank makes a series of its own. It is a
+/// negligible part of a quote or an unlock.
+fn as_measured(tpm: &Tpm, planned: &Series) -> Series {
+    match tpm.bank() {
+        Ok(bank) if bank != Bank::default() && planned.metric.starts_with("tpm.pcr-") => {
+            planned.clone().with("bank", bank.name())
+        }
+        _ => planned.clone(),
+    }
 }
 
 fn collect(tpm: &mut Tpm, step: &Step, mut attempt: Attempt) -> Measurement {

@@ -1,10 +1,12 @@
 //! `daemon`: its flags and its start.
 
+mod opt_in;
 mod routine;
 
 use std::time::Duration;
 
 use anyhow::Result;
+use clap::builder::PossibleValuesParser;
 use clap::{Args, value_parser};
 use trustbench_measure::Profile;
 
@@ -59,6 +61,11 @@ pub struct DaemonArgs {
           value_parser = catalog::MetricParser)]
     only: Vec<String>,
 
+    /// Also run these metrics of the profile, which could disturb other software
+    #[arg(long, value_name = "METRIC,...", value_delimiter = ',',
+          value_parser = PossibleValuesParser::new(opt_in::metrics()))]
+    include: Vec<String>,
+
     /// How long a run takes: quick under 20 s, standard under 3 min
     #[arg(long, default_value = "standard", value_parser = args::profile_parser())]
     profile: Profile,
@@ -85,6 +92,7 @@ pub fn daemon(args: &DaemonArgs) -> Result<Exit> {
         no_evidence: args.no_evidence,
         ..RunArgs::default()
     };
+    opt_in::restrain(&mut run, &args.include);
     Selection::new(run.profile, &run.suite, &run.only)?;
     run.peer.suite(&run.suite, &run.only)?;
     run.setup.tpm.get_or_insert_with(os::shared_tpm);

@@ -1,5 +1,6 @@
 import { useState } from "react";
 import type { Schemas } from "../../api/client";
+import { useCatalog } from "../../api/queries";
 import { Input, Segments, Select } from "../../components/fields";
 import { poolFilters } from "../../components/links";
 import { classOf } from "../../components/platformClass";
@@ -11,6 +12,10 @@ const plain = (values: string[]) => values.map((value) => ({ value, label: capit
 export function BoardFilters({ board, log }: { board: Schemas["Board"]; log: boolean }) {
   const [state, update] = useUrlState();
   const { applied, available } = board;
+  // A board does not name a parameter that is implied, and its default must stay on offer.
+  const parameters = useCatalog().data?.find(({ name }) => name === board.metric)?.params ?? {};
+  const implied = Object.entries(parameters).filter(([, parameter]) => parameter.implied);
+  const defaults = Object.fromEntries(implied.map(([name, parameter]) => [name, parameter.default]));
   const [opened] = useState(
     Boolean(state.vendor || board.traits.some(({ chosen }) => chosen) || state.profile || state.transport),
   );
@@ -45,8 +50,10 @@ export function BoardFilters({ board, log }: { board: Schemas["Board"]; log: boo
           "Class",
           classes.map((value) => ({ value, label: capitalised(classOf({ class: value, kind }).label) })),
         )}
-        {Object.entries(board.params).map(([name, chosen]) => {
-          const values = [...new Set([chosen, ...available.series.flatMap((params) => params[name] ?? [])])];
+        {Object.entries({ ...defaults, ...board.params }).map(([name, chosen]) => {
+          const values = [
+            ...new Set([chosen, ...available.series.flatMap((params) => params[name] ?? defaults[name] ?? [])]),
+          ];
           const options = values
             .sort((a, b) => Number(a) - Number(b))
             .map((value) => ({ value: String(value), label: paramValue(name, value) }));

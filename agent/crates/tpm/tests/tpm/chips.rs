@@ -55,9 +55,9 @@ fn without_ecc_the_rest_is_measured_under_an_rsa_parent() {
 #[test]
 fn any_one_bank_serves_and_is_named_where_it_is_the_work() {
     for (banks, named) in [
-        (json!(["sha1"]), ""),
-        (json!(["sha384"]), ""),
-        (json!(["sha1", "sha512"]), ""),
+        (json!(["sha1"]), " bank=sha1"),
+        (json!(["sha384"]), " bank=sha384"),
+        (json!(["sha1", "sha512"]), " bank=sha512"),
         (json!(["sha1", "sha256", "sha384"]), ""),
     ] {
         let rig = Rig::imitating(&json!({"pcr_banks": banks}).to_string());
