@@ -9,7 +9,7 @@ DASHBOARD_SOURCES := $(shell find frontend -name node_modules -prune -o -name di
 	-o -name test-results -prune -o -type f -print 2>/dev/null)
 
 .PHONY: help run build agent test lint test-agent test-backend test-dashboard test-browser \
-	test-system test-chips test-windows test-arm64 test-tools tpm-proxy dcap-mint fuzz bench format lock
+	test-system test-chips test-windows test-arm64 test-tools tpm-proxy dcap-mint fuzz bench format generate lock
 .DELETE_ON_ERROR:
 
 help: ## List the targets
@@ -92,6 +92,9 @@ format: $(VENV) $(NODE_MODULES) ## Format all code
 	cd frontend && npx biome check --write
 	cd agent && cargo fmt --all
 	cd agent/fuzz && cargo fmt
+
+generate: $(VENV) ## Write the agent's table of references again
+	.venv/bin/python scripts/generate_agent_table.py
 
 LOCK := .venv/bin/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
 	--custom-compile-command "make lock" pyproject.toml

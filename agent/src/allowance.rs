@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use trustbench_measure::{Budget, Measurement, Series, Step, Warning};
 
 use crate::plan::Planned;
-use crate::report::units::label;
+use crate::units::label;
 
 pub const NO_TIME_LEFT: &str = "--budget left no time for it";
 

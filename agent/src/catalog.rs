@@ -20,12 +20,15 @@ pub static METRICS: LazyLock<BTreeMap<String, Metric>> = LazyLock::new(|| {
 #[derive(Deserialize)]
 pub struct Metric {
     pub suite: SuiteName,
+    pub title: String,
     subject: String,
     unit: String,
     #[serde(default)]
     statistic: Statistic,
     #[serde(default)]
     pub erratic: bool,
+    #[serde(default)]
+    pub keyless: bool,
     /// Old results still show it, but nothing measures it.
     #[serde(default)]
     pub retired: bool,
@@ -107,6 +110,11 @@ pub fn with_defaults(series: &Series) -> Series {
         }
     }
     series
+}
+
+/// The service's name for the series, such as `tpm.hash.sha256?bytes=256`.
+pub fn key(series: &Series) -> String {
+    with_defaults(series).to_string().replacen(' ', "?", 1).replace(' ', "&")
 }
 
 /// The series that this one is shown as a multiple of.

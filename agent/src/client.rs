@@ -68,6 +68,13 @@ impl Server {
         Ok(self.answer(request.call())?.1)
     }
 
+    pub fn conclusion(&self, receipt: &Receipt) -> Option<Value> {
+        let is_plain = |id: &&str| id.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        let id = receipt.answer["id"].as_str().filter(is_plain)?;
+        let request = self.agent().get(format!("{}/api/v1/runs/{id}/conclusion", self.base));
+        Some(self.answer(request.call()).ok()?.1)
+    }
+
     /// Whether others on the way could read what is sent.
     pub fn is_exposed(&self) -> bool {
         !self.is_loopback && !self.origin.starts_with("https:")

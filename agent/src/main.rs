@@ -30,6 +30,8 @@ mod statistics;
 mod suites;
 mod summary;
 mod terminal;
+mod units;
+mod verdict;
 
 use std::process::ExitCode;
 

@@ -18,9 +18,24 @@ pub static CONSTANTS: LazyLock<Constants> = LazyLock::new(|| {
 
 #[derive(Deserialize)]
 pub struct Constants {
-    polling_gap_ms: f64,
+    pub polling_gap_ms: f64,
     pub stall_factor: f64,
     pub stall_excess_ms: f64,
+    pub verdict: VerdictRule,
+}
+
+#[derive(Deserialize)]
+pub struct VerdictRule {
+    pub band: (f64, f64),
+    pub indicative_band: (f64, f64),
+    pub far_factor: f64,
+    pub far_peers: usize,
+    pub least_doubt: f64,
+    pub firmware_peers: usize,
+    pub one_firmware_families: Vec<String>,
+    pub landmarks: Vec<String>,
+    pub unlock: String,
+    pub disturbances: Vec<String>,
 }
 
 /// The figure that a series is ranked by, as the time of one operation.

@@ -131,7 +131,7 @@ fn parse_inert(bytes: &[u8]) -> Result<Value> {
     Ok(made_inert(serde_json::from_slice(bytes).context("its payload is not JSON")?))
 }
 
-fn made_inert(value: Value) -> Value {
+pub fn made_inert(value: Value) -> Value {
     match value {
         Value::String(text) => inert(&text).into(),
         Value::Array(items) => items.into_iter().map(made_inert).collect(),

@@ -9,8 +9,8 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
 use trustbench_measure::{Series, Status, Step, interrupt};
 
 use crate::plan::Planned;
-use crate::report::units;
 use crate::terminal;
+use crate::units;
 
 /// Drawing competes with what is being timed, so it is rare.
 const REDRAW_EVERY: Duration = Duration::from_secs(1);

@@ -12,11 +12,8 @@ impl Sorted {
         (!sorted.is_empty()).then_some(Self(sorted))
     }
 
-    /// Interpolates linearly between ranks, as numpy does by default, and so the server.
     pub fn percentile(&self, percent: f64) -> f64 {
-        let rank = (self.0.len() - 1) as f64 * percent / 100.0;
-        let (below, above) = (self.0[rank.floor() as usize], self.0[rank.ceil() as usize]);
-        below as f64 + (above - below) as f64 * rank.fract()
+        interpolate(self.0.len(), percent, |rank| self.0[rank] as f64)
     }
 
     /// The samples between which the true median lies 19 times in 20, were they independent.
@@ -31,6 +28,17 @@ impl Sorted {
     pub fn sum(&self) -> f64 {
         self.0.iter().map(|&sample| sample as f64).sum()
     }
+}
+
+pub fn percentile_of(ascending: &[f64], percent: f64) -> f64 {
+    interpolate(ascending.len(), percent, |rank| ascending[rank])
+}
+
+/// Linearly between ranks, as numpy does by default, and so the server.
+fn interpolate(count: usize, percent: f64, at: impl Fn(usize) -> f64) -> f64 {
+    let rank = (count - 1) as f64 * percent / 100.0;
+    let (below, above) = (at(rank.floor() as usize), at(rank.ceil() as usize));
+    below + (above - below) * rank.fract()
 }
 
 #[cfg(test)]

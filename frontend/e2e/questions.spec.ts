@@ -41,8 +41,11 @@ test.describe("someone with a desktop asks", () => {
     expect(sent).toEqual([]);
     await page.getByRole("button", { name: "Publish under CC BY 4.0" }).click();
 
-    await expect(answerOn(page)).toContainText(/slower than its peers.*211\sms against 7\d\.\d\sms/);
-    const advice = page.locator("section", { hasText: "Would a firmware update help?" });
+    await expect(answerOn(page)).toHaveText("This TPM is slower than its kind: it takes 3.0 times as long.");
+    const verdict = page.getByRole("region", { name: "Verdict" });
+    await expect(verdict).toContainText(/takes 211\sms here and 7\d\.\d\sms there.*Update the TPM’s firmware to 7\.85/);
+    await expect(verdict.getByRole("img", { name: /This machine among \d+\speers/ }).locator("svg")).toBeVisible();
+    const advice = page.locator("section", { hasText: "See every version" });
     await expect(advice).toContainText(/ROCA.*affected · fixed in 7\.62/);
     await advice.getByRole("link", { name: "See every version" }).click();
     await expect(answerOn(page)).toContainText(/Update firmware 7\.40.*ROCA/);

@@ -1,8 +1,10 @@
 import { rolledUp } from "./support/runs";
-import { agentRun, download, expect, open, rowsOf, test } from "./support/test";
+import { agentRun, answerOn, download, expect, open, rowsOf, test } from "./support/test";
 
 test("the agent's run has a page with its measurements, samples, trust and signed file", async ({ page }) => {
   await open(page, agentRun());
+  await expect(answerOn(page)).toContainText("This is an emulator");
+  await expect(page.getByRole("img", { name: /beside real chips/ })).toContainText("Infineon SLB9670");
   for (const operation of ["ECDSA P-256 signature", "Quote verification", "Upload over nested TLS"]) {
     await expect(rowsOf(page, "Measurements").filter({ hasText: operation }).first()).toContainText(/\d\s[µm]?s/);
   }

@@ -119,8 +119,9 @@ pub fn run(args: &RunArgs) -> Result<Exit> {
     if Evidence::of(&result).is_some_and(|e| e.tpm.is_some() || e.tdx_quote.is_some()) {
         say("Its private evidence identifies this machine, so share the run's page instead.");
     }
+    let judged = terminal::print(&report::verdict::offline(&result.payload, args.format));
     let exit = conclude(args, &result, &path);
-    printed.and(exit)
+    printed.and(judged).and(exit)
 }
 
 /// Measures, signs, and has the hardware vouch for the result. It catches no signals.
@@ -208,7 +209,7 @@ fn conclude(args: &RunArgs, result: &ResultFile, path: &Path) -> Result<Exit> {
         return Ok(Exit::Interrupted);
     }
     if let Some(server) = &args.submit {
-        let exit = offer(result, path, server, &proof, args.yes, args.format)?;
+        let exit = offer(result, path, server, &proof, args.yes, Some(args.format))?;
         if exit != Exit::Done {
             return Ok(exit);
         }

@@ -6,8 +6,8 @@ use anyhow::Result;
 use clap::Args;
 
 use crate::exit::Exit;
-use crate::report::Format;
 use crate::report::runs::{self, Run};
+use crate::report::{self, Format};
 use crate::result_file::ResultFile;
 use crate::terminal;
 
@@ -38,5 +38,8 @@ pub fn show(args: &ShowArgs) -> Result<Exit> {
         .collect();
     let render = if args.samples { runs::samples } else { runs::render };
     terminal::print(&render(&runs, args.format)?)?;
+    if let ([only], false) = (&results[..], args.samples) {
+        terminal::print(&report::verdict::offline(&only.payload, args.format))?;
+    }
     Ok(Exit::Done)
 }

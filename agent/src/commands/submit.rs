@@ -16,9 +16,10 @@ use crate::evidence::{self, ProofArgs};
 use crate::exit::Exit;
 use crate::key::HostKey;
 use crate::os::CaughtSignals;
-use crate::report::{Format, disclosure, trust};
+use crate::report::{Format, disclosure, trust, verdict};
 use crate::result_file::ResultFile;
 use crate::terminal::{self, inert, path_word, say, shell_word};
+use crate::verdict::{Words, conclude};
 
 /// A worker checks evidence within a second or two, unless it is busy or stopped.
 const VERDICT_PATIENCE: Duration = Duration::from_secs(6);
@@ -47,7 +48,7 @@ pub fn submit(args: &SubmitArgs) -> Result<Exit> {
     if args.proof.no_evidence {
         result.evidence = None;
     }
-    offer(&result, &args.file, &args.to, &args.proof, args.yes, Format::Table)
+    offer(&result, &args.file, &args.to, &args.proof, args.yes, None)
 }
 
 /// Sends a result that is saved at `path`, once the user has agreed.
@@ -57,7 +58,7 @@ pub fn offer(
     server: &Server,
     proof: &ProofArgs,
     has_agreed: bool,
-    format: Format,
+    shown_as: Option<Format>,
 ) -> Result<Exit> {
     let command = submit_command(result, path, server, proof);
     if !has_agreed {
@@ -82,7 +83,7 @@ pub fn offer(
         }
     };
     say(if receipt.is_repeat { "The server has this run already:" } else { "Submitted:" });
-    match format {
+    match shown_as.unwrap_or_default() {
         Format::Table => terminal::print(&format!("{}\n", receipt.url))?,
         _ => say(&receipt.url),
     }
@@ -95,6 +96,11 @@ pub fn offer(
             )));
             say(format!("To try again on the host that made it:\n  {command} --yes"));
         }
+    }
+    // A private or quarantined run has no verdict, and nor has an older server.
+    if let Some(words) = server.conclusion(&receipt).and_then(Words::from_answer) {
+        let shown = (shown_as == Some(Format::Table)).then(|| conclude(&result.payload).words);
+        say(verdict::from_server(&words, shown.as_ref()).trim_end());
     }
     Ok(Exit::Done)
 }

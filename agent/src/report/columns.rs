@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use trustbench_measure::Series;
 
-use super::units::{label, latency, number};
 use crate::catalog::{Statistic, SuiteName};
 use crate::summary::{MIB, Summary};
+use crate::units::{label, latency, number};
 
 #[derive(Clone, Copy)]
 pub enum Column {

@@ -6,10 +6,10 @@ use console::style;
 use super::document::{self, Block};
 use super::layout::{field, heading, paragraph, table};
 use super::run::describe_run;
-use super::units::{label, latency, number, statistic_mark};
 use super::{Format, export, stalls};
 use crate::comparison::{Change, Comparison, FactChange, Verdict};
 use crate::result_file::ResultFile;
+use crate::units::{label, latency, number, statistic_mark};
 
 #[rustfmt::skip]
 const CSV_COLUMNS: [&str; 10] = [

@@ -13,7 +13,7 @@ pub mod run;
 pub mod runs;
 mod stalls;
 pub mod trust;
-pub mod units;
+pub mod verdict;
 pub mod watch;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

@@ -3,9 +3,9 @@
 use super::columns::{Column, by_suite, legend, suite_rows};
 use super::document::Block;
 use super::run::{describe_host, describe_run, describe_tpm};
-use super::units::label;
 use crate::payload::RunContext;
 use crate::summary::Summary;
+use crate::units::label;
 
 /// A page is narrow, and a paper wants the uncertainty of each figure.
 const COLUMNS: &[Column] = {

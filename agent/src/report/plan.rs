@@ -6,10 +6,10 @@ use std::time::Duration;
 use trustbench_measure::Profile;
 
 use super::layout::{field, paragraph};
-use super::units::{size, wall_time};
 use crate::catalog::needs_tpm;
 use crate::experiment::Experiment;
 use crate::plan::{Plan, Planned};
+use crate::units::{size, wall_time};
 
 pub fn render(plan: &Plan, profile: Profile, experiment: &Experiment) -> String {
     let count = plan.steps().count();

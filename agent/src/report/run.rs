@@ -9,12 +9,13 @@ use trustbench_measure::{Status, Warning};
 
 use super::columns::{Column, by_suite, legend, suite_rows};
 use super::layout::{field, heading, narrowed_table, paragraph};
-use super::units::{label, wall_time};
 use super::{Format, document, export, paper};
 use crate::host::Host;
 use crate::payload::{Payload, RunContext};
 use crate::stalls::{self, Stalls};
 use crate::summary::{Summary, summarise};
+use crate::units::{label, wall_time};
+use crate::verdict::{Conclusion, conclude};
 
 #[rustfmt::skip]
 pub(super) const CSV_COLUMNS: &[&str] = &[
@@ -31,13 +32,19 @@ pub fn render(payload: &Payload, format: Format) -> Result<String> {
         context: &'a RunContext,
         measurements: Vec<Summary>,
         stalls: Option<Stalls>,
+        conclusion: Conclusion,
     }
 
     let (context, measurements) = (&payload.context, summarise(&payload.measurements));
     let stalls = stalls::find(&payload.measurements);
     match format {
         Format::Table => Ok(text(context, &measurements, stalls.as_ref())),
-        Format::Json => export::json(&Summarised { context, measurements, stalls }),
+        Format::Json => export::json(&Summarised {
+            context,
+            measurements,
+            stalls,
+            conclusion: conclude(payload),
+        }),
         Format::Csv => export::csv(CSV_COLUMNS, &measurements),
         Format::Markdown | Format::Latex => {
             Ok(document::render(&paper::blocks(context, &measurements), format))

@@ -11,7 +11,6 @@ use super::columns::{Column, by_suite, legend};
 use super::document::{self, Block};
 use super::layout::{field, paragraph, table};
 use super::run::{self, describe_course, describe_host, describe_tpm};
-use super::units::{label, latency, statistic_mark};
 use super::{Format, export};
 use crate::catalog::{Statistic, with_defaults};
 use crate::exit::UsageError;
@@ -19,6 +18,7 @@ use crate::method::{NS_PER_MS, ranked_ms};
 use crate::payload::Payload;
 use crate::summary::{Summary, summarise};
 use crate::terminal::inert;
+use crate::units::{label, latency, statistic_mark};
 
 #[rustfmt::skip]
 const SAMPLE_COLUMNS: [&str; 10] = [

@@ -1,10 +1,10 @@
 //! Stalls in a result, and in two results.
 
 use super::layout::{field, heading, paragraph, table};
-use super::units::{label, latency};
 use crate::PROGRAM;
 use crate::comparison::StallChange;
 use crate::stalls::{SeriesStalls, Stalls};
+use crate::units::{label, latency};
 
 /// Such as "no stalls" or "2 stalls, the longest 871 ms".
 pub fn tally(count: usize, longest_ms: Option<f64>) -> String {

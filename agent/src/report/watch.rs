@@ -9,9 +9,9 @@ use trustbench_tpm::{Error as TpmError, TpmInfo, TransportKind};
 use super::export;
 use super::layout::paragraph;
 use super::stalls::tally;
-use super::units::{latency, wall_time};
 use crate::PROGRAM;
 use crate::terminal::inert;
+use crate::units::{latency, wall_time};
 
 #[derive(Default, Serialize)]
 pub struct Watched {

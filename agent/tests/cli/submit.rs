@@ -60,8 +60,22 @@ fn on_a_terminal_only_a_yes_sends() {
         let mut command = sandbox.command(&format!("submit r --to {}", server.url));
         command.stdin(terminal.try_clone().unwrap()).stderr(terminal);
         Outcome::from(command.output().unwrap()).exits(code);
-        assert_eq!(server.requests().len(), sent);
+        let posts = server.requests().into_iter().filter(|each| each.line.starts_with("POST"));
+        assert_eq!(posts.count(), sent);
     }
+}
+
+#[test]
+fn a_submission_ends_with_the_servers_verdict() {
+    let receipt = r#"{"id": "7", "url": "/runs/7"}"#;
+    let verdict =
+        r#"{"headline": "It is slow.", "lines": [{"topic": "Next", "text": "Up\u001bdate."}]}"#;
+    let server = Server::answering_in_turn(&[("201 Created", receipt), ("200 OK", verdict)]);
+    let outcome = with_result().agent(&format!("submit r --to {} --yes", server.url));
+
+    let outcome = outcome.exits(0).says("The server's verdict: It is slow.").says("Next       Up");
+    assert!(!outcome.stderr.contains('\u{1b}'));
+    assert_eq!(server.requests()[1].line, "GET /api/v1/runs/7/conclusion HTTP/1.1");
 }
 
 #[test]

@@ -16,7 +16,7 @@ def test_it_names_the_version_and_what_that_fixes_and_speeds_up(site):
     given = advice(site, INFINEON)
     assert given["summary"] == (
         f"Update firmware 7.40.2098.0 to {FIXED}, which fixes “ROCA: weak RSA keys”. "
-        f"From 7.40.2098.0 to {FIXED}, “ECDSA P-256 signature” goes from 160 ms to 80 ms "
+        f"From 7.40.2098.0 to {FIXED}, “ECDSA P-256 signature” goes from 160 ms to 80.0 ms "
         "(2 devices, then 1)."
     )
     assert (given["action"], given["target"]) == ("update", FIXED)
@@ -31,7 +31,7 @@ def test_a_gain_in_one_operation_is_not_averaged_away(site):
         runs = [measurement(ms=[signing]), *cheap]
         site.approve(site.run(firmware, tpm={"firmware": firmware}, measurements=runs))
     given = advice(site, AMD)
-    assert "“ECDSA P-256 signature” goes from 107 ms to 43 ms" in given["summary"]
+    assert "“ECDSA P-256 signature” goes from 107 ms to 43.0 ms" in given["summary"]
     assert (given["target"], len(given["changes"])) == ("3.94.2.5", 1)
 
 

@@ -156,6 +156,10 @@ def headline(path, response):
     answer = response.json()
     if "firmware_advice" in answer:
         return answer["firmware_advice"], trusted_parts(answer["results"][0])
+    if "headline" in answer and "lines" in answer:
+        return answer["headline"], [
+            line for line in answer["lines"] if line["topic"] != "Processor"
+        ]
     if "leaders" in answer:
         return [
             (each["pool"], each["view"], trusted_parts(each["rows"][:1]))
@@ -170,6 +174,7 @@ def test_unproven_runs_move_nothing_trusted_and_double_no_sizeable_answer(site):
     site.load_references()
     chance = random.Random(1)
     # Every metric gets trusted figures: the first row of an empty page is no growth to prevent.
+    proven = []
     for number, chip in enumerate(["amd", "amd", "intel", "infineon"]):
         cpu = (
             AMD_CPU
@@ -177,7 +182,8 @@ def test_unproven_runs_move_nothing_trusted_and_double_no_sizeable_answer(site):
             else {**AMD_CPU, "vendor": "GenuineIntel", "family": 6, "model": 106}
         )
         runs = [measurement(name, [chance.uniform(15, 40)]) for name in RANKED]
-        site.approve(site.run(f"proven-{number}", chip=chip, cpu=cpu, measurements=runs))
+        proven.append(site.run(f"proven-{number}", chip=chip, cpu=cpu, measurements=runs))
+        site.approve(proven[-1])
 
     subjects = "&".join(f"subject=platform:{platform}" for platform in PLATFORMS[:3])
     paths = [
@@ -185,6 +191,7 @@ def test_unproven_runs_move_nothing_trusted_and_double_no_sizeable_answer(site):
         f"leaderboards/{SIGN}?group=firmware",
         f"leaderboards/{SIGN}/export.json?measure=throughput",
         *(f"platforms/{platform}{page}" for platform in PLATFORMS for page in ("", "/badge.svg")),
+        *(f"runs/{run}/conclusion" for run in proven),
         f"compare?{subjects}",
         f"compare?{'&'.join(f'subject={subject}' for subject in CLASSES)}",
         *("compare/presets", "overview", "platforms", f"capacity/{SIGN}", "capacity/dcap.verify"),

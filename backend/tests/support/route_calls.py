@@ -73,7 +73,9 @@ def _public(public, private):
         "list_runs": read({}, {"platform": private.platform}, {"cursor": private.run}),
         **dict.fromkeys(["get_run", "get_run_samples"], of_run("id")),
         **dict.fromkeys(["get_run_envelope", "get_run_trust"], of_run("id")),
-        **dict.fromkeys(["get_run_standing", "get_run_badge"], of_run("run_id")),
+        **dict.fromkeys(
+            ["get_run_conclusion", "get_run_standing", "get_run_badge"], of_run("run_id")
+        ),
         "get_leaderboard": board,
         **dict.fromkeys(["export_leaderboard_csv", "export_leaderboard_json"], board),
         "list_platforms": read({}, {"q": "infineon"}, {"kind": "cpu"}),

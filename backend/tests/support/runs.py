@@ -32,7 +32,7 @@ def measurement(metric="tpm.sign.ecdsa-p256", ms=(5.974, 6.003), params=None, **
     }
 
 
-def payload(measurements=None, *, host="host", cpu=AMD_CPU, tpm=AMD_TPM, **fields):
+def payload(measurements=None, *, host="host", cpu=AMD_CPU, tpm=AMD_TPM, guest=False, **fields):
     """A minimal payload. Vary `nonce` or the times to make another run of the same host."""
     public_key = encode(host_key(host).public_key().public_bytes_raw())
     return {
@@ -40,7 +40,7 @@ def payload(measurements=None, *, host="host", cpu=AMD_CPU, tpm=AMD_TPM, **field
         "profile": "standard",
         "started_at": "2026-01-31T12:00:00Z",
         "finished_at": "2026-01-31T12:01:30Z",
-        "host": {"public_key": public_key, "guest": False, "cpu": dict(cpu)},
+        "host": {"public_key": public_key, "guest": guest, "cpu": dict(cpu)},
         **({"tpm": dict(tpm)} if tpm else {}),
         "measurements": [measurement()] if measurements is None else measurements,
         **fields,

@@ -66,6 +66,8 @@ class Advice:
     """The titles of the advisories that updating settles."""
     changes: Sequence[Change] = ()
     """What is noticeably faster or slower on the newer version, the greatest gain first."""
+    speed: str = ""
+    """The summary's sentence on how fast a measured target is."""
 
 
 def newer_versions(own: Version, versions: Iterable[Version], platform_class: str) -> list[Version]:
@@ -175,8 +177,9 @@ def _advice(moves: Sequence[_Move], subject: str) -> Advice:
     move = _most_telling(moves)
     if move.to and move.to.trusted and move.gain > 1:
         summary = f"Update firmware {move.own.name} to {move.to.name} for speed."
+        speed = _speed(move)
         return Advice(
-            "update", f"{summary} {_speed(move)} {safety}", move.to.name, (), move.changes
+            "update", f"{summary} {speed} {safety}", move.to.name, (), move.changes, speed
         )
     return Advice("ask" if unsure else "keep", f"{safety} {_speed(move)}")
 
@@ -185,7 +188,7 @@ def _for_safety(flawed: Sequence[_Move]) -> Advice:
     """A version that leaves a flaw in place is neither offered nor quoted for its speed."""
     by_target: dict[str, list[_Move]] = defaultdict(list)
     for move in flawed:
-        by_target[move.to.name if move.to and move.cures else _published_fix(move.flaws)].append(
+        by_target[move.to.name if move.to and move.cures else published_fix(move.flaws)].append(
             move
         )
     sentences = [
@@ -197,12 +200,12 @@ def _for_safety(flawed: Sequence[_Move]) -> Advice:
     cured = [move for move in flawed if move.cures]
     if cured and (move := _most_telling(cured)).to:
         summary = " ".join([*sentences, _speed(move)])
-        return Advice("update", summary, move.to.name, fixes, move.changes)
+        return Advice("update", summary, move.to.name, fixes, move.changes, _speed(move))
     summary = " ".join([*sentences, "No trusted run shows how fast the fixed firmware is."])
-    return Advice("update", summary, _published_fix(flawed[-1].flaws), fixes)
+    return Advice("update", summary, published_fix(flawed[-1].flaws), fixes)
 
 
-def _published_fix(flaws: Iterable[Flaw]) -> str:
+def published_fix(flaws: Iterable[Flaw]) -> str:
     """The highest version that the advisories name, and any pattern such as `3.*.2.*`."""
     named = {flaw.fixed_version for flaw in flaws if flaw.fixed_version}
     patterns = sorted(name for name in named if "*" in name)

@@ -1,18 +1,14 @@
-"""What two figures say about each other, and what its peers say about a run."""
+"""What two figures say about each other."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from trustbench.method.intervals import MIN_DEVICES, Estimate, ratio_interval
+from trustbench.method.intervals import Estimate, ratio_interval
 from trustbench.method.scale import Scale
-from trustbench.method.ties import indistinguishable, within_polling_gap
+from trustbench.method.ties import within_polling_gap
 
 Significance = Literal["significant", "insignificant", "unknown"]
-Verdict = Literal["typical", "faster", "slower", "unknown"]
-
-# A run is unusual only beyond all but this share of its peers.
-_TAIL = 0.1
 
 
 class Ratio(NamedTuple):
@@ -46,13 +42,3 @@ def share_beaten(scale: Scale, value: float, peers: Sequence[float]) -> float:
     below, not_above = bisect_left(peers, value), bisect_right(peers, value)
     beaten = len(peers) - not_above if scale.better == "lower" else below
     return (beaten + (not_above - below) / 2) / len(peers)
-
-
-def verdict(scale: Scale, platform_class: str, own: Estimate, peers: Sequence[float]) -> Verdict:
-    if len(peers) < MIN_DEVICES:
-        return "unknown"
-    share = share_beaten(scale, own.value, peers)
-    both = (scale.polled(each, platform_class) for each in (own, Estimate.of_sorted(peers)))
-    if _TAIL < share < 1 - _TAIL or indistinguishable(*both):
-        return "typical"
-    return "faster" if share > 0.5 else "slower"

@@ -2,13 +2,18 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal, Protocol, TypedDict
+from typing import Literal, Protocol, TypedDict, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from trustbench.catalog import Series, Subject, Suite, metrics
 from trustbench.method import score
 from trustbench.method.intervals import Estimate
 from trustbench.method.tally import Standing
 from trustbench.method.vocabulary import Better, Measure, Params
+
+_Figures = TypeVar("_Figures", float, NDArray[np.float64])
 
 _BYTES_IN = {"kB/s": 1000, "MiB/s": 2**20}
 _POLLED_CLASSES = ("discrete", "firmware")
@@ -110,6 +115,10 @@ class Scale:
             return estimate._replace(polled_ms=estimate.value)
         return estimate._replace(polled_ms=1000 * self.per_operation / estimate.value)
 
+    def as_time(self, figure: _Figures) -> _Figures:
+        """So that more is always worse. It is its own inverse."""
+        return figure if self.better == "lower" else 1000 / figure
+
     def best_first(self, value: float) -> float:
         """A key to sort by."""
         return value if self.better == "lower" else -value
@@ -146,8 +155,8 @@ def series_order(key: str) -> tuple[int, tuple[str, ...]]:
 
 def amount(value: float, unit: str) -> str:
     """A figure in words, such as `250 µs`."""
-    if unit == "ms" and value < 1:
+    if unit == "ms" and value < 0.9995:
         value, unit = value * 1000, "µs"
-    elif unit == "ms" and value >= 1000:
+    elif unit == "ms" and value >= 999.5:
         value, unit = value / 1000, "s"
-    return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
+    return f"{value:,.{0 if value >= 99.95 else 1 if value >= 9.995 else 2}f} {unit}"

@@ -63,10 +63,11 @@ def firmware_advice(advice: firmware.Advice) -> FirmwareAdvice:
 def newer_firmware(
     scale: Scale, platform: PlatformOut, run: Run, own: Estimate, alike: list[Standing]
 ) -> NewerFirmware | None:
-    """The newest version that the run's device could move to, among one series' standings."""
+    """The newest version that the run's device could move to, among one series' standings of the
+    platforms that run the same firmware."""
     if not run.firmware:
         return None
-    versions = versions_of((s for s in alike if s.setting.platform_id == platform.id), {})
+    versions = versions_of(alike, {})
     mine = firmware.Version(run.firmware, parse_version(run.firmware), trusted=False)
     choices = firmware.newer_versions(mine, versions.values(), platform.platform_class)
     if not choices:

@@ -16,7 +16,12 @@ from trustbench.rankings.pages.compare.presets import presets
 from trustbench.rankings.pages.method import describe_method
 from trustbench.rankings.pages.overview import build_overview
 from trustbench.rankings.pages.platform import describe_platform
-from trustbench.rankings.pages.run import stand_among_peers
+from trustbench.rankings.pages.run import (
+    RunConclusion,
+    RunStanding,
+    conclude_run,
+    stand_among_peers,
+)
 from trustbench.rankings.queries import (
     BOARD_PARAMETERS,
     SERIES_PARAMETERS,
@@ -162,9 +167,15 @@ def list_presets(session: SessionDep) -> schemas.PresetList:
     return schemas.PresetList(presets=presets(session))
 
 
+@router.get("/runs/{run_id}/conclusion")
+def get_run_conclusion(session: SessionDep, run_id: str) -> RunConclusion:
+    """Whether the run's TPM is normal, and what to do next."""
+    return conclude_run(session, run_id)
+
+
 @router.get("/runs/{run_id}/standing")
-def get_run_standing(session: SessionDep, run_id: str) -> schemas.RunStanding:
-    """Each of the run's figures among the other devices of its platform."""
+def get_run_standing(session: SessionDep, run_id: str) -> RunStanding:
+    """The run's conclusion, and each of its figures among its peers."""
     return stand_among_peers(session, run_id)
 
 

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from trustbench.catalog.metrics import Floor
 from trustbench.method.firmware import Action
-from trustbench.method.judgement import Significance, Verdict
+from trustbench.method.judgement import Significance
 from trustbench.method.vocabulary import Better, Cap, Measure, Params, Tier, Transport, View
 from trustbench.platforms import PlatformClass
 from trustbench.runs.facts import TpmCapabilities
@@ -332,26 +332,6 @@ class NewerFirmware(Figure):
     firmware: str
     view: View
     ratio: Ratio = Field(description="Against the platform on the run's own firmware.")
-
-
-class SeriesStanding(SeriesInfo):
-    value: float
-    platform: PlatformOut
-    pool: PoolInfo
-    view: View
-    peers: Figure | None = Field(description="Other devices of the same platform and pool.")
-    spread: Spread | None
-    faster_than: float | None = Field(description="Share of peers beaten; an equal counts half.")
-    speedup: float | None = Field(description="Above 1 where the run beats its peers' median.")
-    verdict: Verdict
-    platforms: int = Field(description="Other platforms in this pool.")
-    platforms_faster: int
-    newer_firmware: NewerFirmware | None = Field(description="The newest that has results.")
-
-
-class RunStanding(Schema):
-    run_id: str
-    series: list[SeriesStanding]
 
 
 class CurvePoint(Schema):

@@ -102,6 +102,7 @@ class Totals(Schema):
     cpu_ns: Count | None = None
     app_bytes: Count | None = None
     wire_bytes: Count | None = None
+    swap_ns: Count | None = None
 
 
 class Omission(Schema):
@@ -129,8 +130,8 @@ class RunFacts(Schema):
     omitted: dict[str, Omission] = Field(default_factory=dict)
     """By series key."""
     custom: dict[str, Statistics] = Field(default_factory=dict)
-    """By series key, those not measured as the profile defines them. Boards, verdicts and fleets
-    read a run's summary, so these are kept out of it."""
+    """By series key, those not measured as the profile defines them. Boards and fleets read
+    a run's summary, so these are kept out of it."""
     paired_multiples: dict[str, float] = Field(default_factory=dict)
     """By series key, for those whose samples alternate with their baseline's."""
 

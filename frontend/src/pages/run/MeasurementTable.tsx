@@ -12,7 +12,7 @@ const VERDICTS = {
   typical: <span>typical</span>,
   faster: <strong className="good">▲ faster</strong>,
   slower: <strong className="bad">▼ slower</strong>,
-  unknown: <span className="muted">too few peers</span>,
+  unknown: <span className="muted">not judged</span>,
 };
 
 interface Props {

@@ -16,19 +16,20 @@ import { grouped } from "../../format/groups";
 import { day } from "../../format/units";
 import { SUITES, seriesKey, seriesName, TIER_MEANINGS } from "../../format/words";
 import { useUrlState } from "../../shell/useUrlState";
+import { Conclusion } from "./Conclusion";
 import { CustomNotice } from "./CustomNotice";
 import { FirmwareAdvice } from "./FirmwareAdvice";
 import { HostFacts } from "./HostFacts";
 import { MeasurementTable } from "./MeasurementTable";
 import { NestedTls, Tasks } from "./Overheads";
 import { RemoteTls } from "./RemoteTls";
-import { runAnswer, unrankedAnswer } from "./runAnswer";
 import { type RunAddress, runUrl, useRun, useTrust } from "./runQueries";
 import { SampleCharts } from "./SampleCharts";
 import { Stalls } from "./Stalls";
 import { Sweeps } from "./Sweeps";
 import { Trust, WITNESS_VERDICTS } from "./Trust";
 import { type Titled, titled } from "./titled";
+import { unrankedAnswer } from "./unrankedAnswer";
 
 type Detail = Schemas["RunDetail"];
 
@@ -52,8 +53,7 @@ function Run({ address, run, catalog }: { address: RunAddress; run: Detail; cata
   const onBoards = !address.team && run.status === "accepted";
   const standing = useQuery({
     queryKey: ["standing", run.id],
-    queryFn: async () =>
-      (await answer(api.GET("/api/v1/runs/{run_id}/standing", { params: { path: { run_id: run.id } } }))).series,
+    queryFn: () => answer(api.GET("/api/v1/runs/{run_id}/standing", { params: { path: { run_id: run.id } } })),
     enabled: onBoards,
   });
   const measurements = titled(run.measurements, catalog);
@@ -74,7 +74,7 @@ function Run({ address, run, catalog }: { address: RunAddress; run: Detail; cata
         {!onBoards
           ? unrankedAnswer(run)
           : standing.data
-            ? runAnswer(standing.data)
+            ? standing.data.conclusion.headline
             : standing.error
               ? `Its peers could not be loaded: ${standing.error.message}`
               : "Looking for its peers…"}
@@ -87,6 +87,7 @@ function Run({ address, run, catalog }: { address: RunAddress; run: Detail; cata
           ))}
         </div>
       )}
+      {standing.data && <Conclusion conclusion={standing.data.conclusion} />}
       <Identity address={address} run={run} linked={onBoards} />
       <CustomNotice measurements={run.measurements} />
       {run.interrupted && (
@@ -104,11 +105,11 @@ function Run({ address, run, catalog }: { address: RunAddress; run: Detail; cata
         <>
           <Section
             title="Measurements"
-            note={`${onBoards ? "Peers are other devices of the same platform, measured in the same way. " : ""}p95 is the time that 95 calls in 100 stay within.`}
+            note={`${onBoards ? "Peers are the nearest other machines that timed the same operation. " : ""}p95 is the time that 95 calls in 100 stay within.`}
           >
             <MeasurementTable
               measurements={measurements}
-              standings={onBoards ? (standing.data ?? []) : undefined}
+              standings={onBoards ? (standing.data?.series ?? []) : undefined}
               selected={selected}
             />
             {onBoards && (

@@ -44,7 +44,6 @@ from trustbench.references.models import CitedFigureRow
 from trustbench.runs.schemas import PlatformOut
 
 _LEADERS = 5
-_EMPTY, _UNPROVEN, _TRUSTED = range(3)
 
 
 def build_board(session: Session, scale: Scale, filters: Filters) -> Board:
@@ -99,11 +98,8 @@ def build_board(session: Session, scale: Scale, filters: Filters) -> Board:
 
 
 def leaders(session: Session, scale: Scale) -> Leaders:
-    """The top of the default board, or of the software one where that is better founded."""
+    """The top of the default board. An emulator leads nothing."""
     board = build_board(session, scale, Filters())
-    if _founded(board) < _TRUSTED and board.software_platforms:
-        software = build_board(session, scale, Filters(class_="software"))
-        board = max(board, software, key=_founded)
     return Leaders(
         **scale.fields,
         pool=board.applied.pool,
@@ -112,11 +108,6 @@ def leaders(session: Session, scale: Scale) -> Leaders:
         platforms=_ranked(board),
         rows=board.rows[: min(_ranked(board), _LEADERS)],
     )
-
-
-def _founded(board: Board) -> int:
-    ranked = [row for row in board.rows if row.kind == "ranked"]
-    return max((_TRUSTED if row.view == "trusted" else _UNPROVEN for row in ranked), default=_EMPTY)
 
 
 def _ranked(board: Board) -> int:
