@@ -17,7 +17,7 @@ import { MetricPicker } from "./MetricPicker";
 import { useFirmwares } from "./useFirmwares";
 import "./leaderboard.css";
 
-const SERIES = ["bytes", "chunk", "concurrency", "vector", "attester"];
+const SERIES = ["bytes", "chunk", "concurrency", "vector", "attester", "bank"];
 const FILTERS = ["class", "vendor", "tier", "transport", "profile", "passthrough", "group", "measure"];
 
 export default function LeaderboardPage() {
