@@ -1,8 +1,8 @@
 import base64
-import gzip
 import hashlib
 import json
 import random
+import zlib
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from tests.support.references import imported_run
 from tests.support.runs import measurement, signed_run, submit
 from trustbench.dumps import storage
-from trustbench.dumps.models import Dump, DumpChunk
+from trustbench.dumps.models import Dump
 from trustbench.references.store import store_reference
 from trustbench.runs.models import Run
 from trustbench.runs.vocabulary import Visibility
@@ -23,7 +23,7 @@ def download(client, session):
     file = client.get(listed["url"]).content
     assert (hashlib.sha256(file).hexdigest(), len(file)) == (listed["sha256"], listed["bytes"])
     assert client.get("/api/v1/dumps/latest").content == file
-    header, *runs = map(json.loads, gzip.decompress(file).splitlines())
+    header, *runs = map(json.loads, zlib.decompress(file, wbits=31).splitlines())
     assert (header["license"], listed["runs"]) == ("CC-BY-4.0", len(runs))
     return runs
 
@@ -48,8 +48,8 @@ def test_a_dump_has_each_public_run_with_what_ranks_it(client, session):
     assert imported["imported"]["facts"]["citation"]["authors"] == "Its authors"
 
 
-def test_a_dump_of_many_pages_and_chunks_is_whole(client, session, monkeypatch):
-    monkeypatch.setattr(storage, "CHUNK_BYTES", 1000)
+def test_a_dump_of_many_pages_is_whole(client, session, monkeypatch):
+    monkeypatch.setattr(storage, "PAGE_BYTES", 40_000)
     noise = random.Random(1)
     sent = [[noise.randrange(1, 10**9) for _ in range(2000)] for _ in range(25)]
     for samples in sent:
@@ -59,7 +59,6 @@ def test_a_dump_of_many_pages_and_chunks_is_whole(client, session, monkeypatch):
 
     payloads = [json.loads(base64.b64decode(run["envelope"]["payload"])) for run in runs]
     assert [payload["measurements"][0]["samples_ns"] for payload in payloads] == sent
-    assert session.scalar(sa.select(sa.func.count()).select_from(DumpChunk)) > 2
 
 
 def test_only_the_newest_dump_of_the_newest_days_is_kept(session):

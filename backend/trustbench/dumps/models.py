@@ -31,3 +31,23 @@ class DumpChunk(Base):
     )
     position: Mapped[int] = mapped_column(primary_key=True)
     content: Mapped[bytes]
+
+
+class DumpLine(Base):
+    """A run's line, shared by every dump from the one that added it to the one that retired it.
+
+    Neither is a foreign key, and nor is the run: a line can outlive all three.
+    """
+
+    __tablename__ = "dump_lines"
+
+    run_id: Mapped[int] = mapped_column(sa.BigInteger, primary_key=True)
+    added_by: Mapped[int] = mapped_column(sa.BigInteger, primary_key=True)
+    retired_by: Mapped[int | None] = mapped_column(sa.BigInteger)
+    """The first dump without it."""
+    stamp: Mapped[bytes]
+    """A digest of what the line was made from."""
+    crc: Mapped[int] = mapped_column(sa.BigInteger)
+    length: Mapped[int]
+    """Like `crc`, of the line before it was compressed."""
+    content: Mapped[bytes]

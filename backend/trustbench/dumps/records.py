@@ -1,30 +1,28 @@
 """The lines of a dump, as docs/open-data.md defines them."""
 
 import hashlib
-from collections.abc import Iterator
 from datetime import datetime
 from typing import Literal
 
-import sqlalchemy as sa
-from sqlalchemy.orm import Session, joinedload, undefer
+from sqlalchemy.orm import Session
 
 from trustbench.catalog import Series, Subject
 from trustbench.method.caps import allowance
-from trustbench.rankings.store.caps import cap_of_run, exceeds
-from trustbench.rankings.store.makers import ranked_platform
 from trustbench.runs import views
 from trustbench.runs.envelope import Envelope, wrap
 from trustbench.runs.facts import RunFacts
-from trustbench.runs.models import Device, Document, Run, Summary, eligible
+from trustbench.runs.models import Device, Document, Run, Summary
 from trustbench.runs.reading import ImportedDocument
 from trustbench.runs.schemas import RunListing
+from trustbench.runs.secrets import keyed_hash
 from trustbench.runs.vocabulary import Tier
 from trustbench.web.schema import Schema
 
 LICENSE = "CC-BY-4.0"
 LICENSE_URL = "https://creativecommons.org/licenses/by/4.0/"
 
-_RUNS_PER_QUERY = 20
+# As many as a double holds exactly.
+_GROUP_DIGITS = 13
 
 
 class Header(Schema):
@@ -68,59 +66,36 @@ class RunRecord(RunListing):
     imported: ImportedDocument | None
 
 
-def run_records(session: Session) -> Iterator[RunRecord]:
-    """Every eligible run, with only a few in memory at a time."""
-    query = (
-        sa.select(Run, Device, Document, Summary, cap_of_run(Subject.TPM), cap_of_run(Subject.CPU))
-        .add_columns(ranked_platform(Subject.TPM), ranked_platform(Subject.CPU))
-        .join(Device, Device.id == Run.device_id)
-        .join(Document)
-        .join(Summary)
-        .where(eligible())
-        .options(joinedload(Run.tpm_platform), joinedload(Run.cpu_platform), undefer(Run.facts))
-        .order_by(Run.id)
-        .limit(_RUNS_PER_QUERY)
+def run_record(
+    run: Run,
+    device: Device,
+    document: Document,
+    summary: Summary,
+    tpm_cap: SharedAllowance | None,
+    cpu_cap: SharedAllowance | None,
+) -> RunRecord:
+    """Whatever it reads must be in the stamp that `lines.py` makes, or a change would be missed."""
+    content, signature = document.content(), document.signature
+    return RunRecord(
+        **dict(views.listing(run)),
+        device=hashlib.sha256(device.key.encode()).hexdigest()[:32],
+        approved=device.approved,
+        tpm_tier=run.tpm_tier,
+        cpu_tier=run.cpu_tier,
+        tpm_cap=tpm_cap,
+        cpu_cap=cpu_cap,
+        measurements=_figures(run, summary),
+        envelope=wrap(content, signature) if signature else None,
+        imported=None if signature else ImportedDocument.model_validate_json(content),
     )
-    allowances = _crowded_allowances(session)
-    last_id = 0
-    while page := session.execute(query.where(Run.id > last_id)).all():
-        for run, device, document, summary, tpm_cap, cpu_cap, tpm_id, cpu_id in page:
-            content, signature = document.content(), document.signature
-            yield RunRecord(
-                **dict(views.listing(run)),
-                device=hashlib.sha256(device.key.encode()).hexdigest()[:32],
-                approved=device.approved,
-                tpm_tier=run.tpm_tier,
-                cpu_tier=run.cpu_tier,
-                tpm_cap=allowances.get((tpm_cap, tpm_id)),
-                cpu_cap=allowances.get((cpu_cap, cpu_id)),
-                measurements=_figures(run, summary),
-                envelope=wrap(content, signature) if signature else None,
-                imported=None if signature else ImportedDocument.model_validate_json(content),
-            )
-            last_id = run.id
 
 
-def _crowded_allowances(session: Session) -> dict[tuple[str | None, str | None], SharedAllowance]:
-    """By cap and platform. Devices are linked only where a board cannot be reproduced without."""
-    found: dict[tuple[str | None, str | None], SharedAllowance] = {}
-    for subject in Subject:
-        platform = ranked_platform(subject)
-        runs = (
-            sa.select(cap_of_run(subject).label("cap"), platform.label("platform"))
-            .add_columns(Run.id, Run.device_id)
-            .join(Device, Device.id == Run.device_id)
-            .where(eligible(), platform.is_not(None))
-            .subquery()
-        )
-        for cap, platform_id in session.execute(
-            sa.select(runs.c.cap, runs.c.platform)
-            .group_by(runs.c.cap, runs.c.platform)
-            .having(exceeds(sa.func.count(runs.c.device_id.distinct()), runs.c.cap))
-            .order_by(sa.func.min(runs.c.id))
-        ):
-            found[cap, platform_id] = SharedAllowance(group=len(found) + 1, votes=allowance(cap))
-    return found
+def shared_allowance(session: Session, cap: str | None, platform_id: str) -> SharedAllowance | None:
+    """Its number does not depend on other groups, so that a new one leaves their lines alone."""
+    if cap is None:
+        return None
+    digits = keyed_hash(session, "dump group", f"{cap} {platform_id}")[:_GROUP_DIGITS]
+    return SharedAllowance(group=int(digits, 16), votes=allowance(cap))
 
 
 def _figures(run: Run, summary: Summary) -> list[Figures]:

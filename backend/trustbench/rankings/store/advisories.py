@@ -26,12 +26,11 @@ def of_identity(tpm: Mapping[str, Any]) -> tuple[Advisory, ...]:
 
 def affecting(session: Session, series: str) -> dict[tuple[Setting, View], set[str]]:
     """The ids of the advisories that affect each standing: a platform's, on any of its firmware."""
-    identity = (Run.facts["tpm"][name].astext.label(name) for name in _IDENTITY)
+    identity = (StandingRow.tpm_identity[name].astext.label(name) for name in _IDENTITY)
     rows = session.execute(
         sa.select(StandingRow.pool, StandingRow.platform_id, StandingRow.view, *identity)
         .add_columns(StandingRow.firmware.label("version"))
-        .join(Run, Run.public_id == StandingRow.typical_run_ids[1])
-        .where(StandingRow.series == series, StandingRow.firmware != LATEST, eligible())
+        .where(StandingRow.series == series, StandingRow.tpm_identity.is_not(None))
     )
     found: dict[tuple[Setting, View], set[str]] = defaultdict(set)
     for row in rows:

@@ -1,5 +1,7 @@
 """Rollups. Every row here can be made again from the runs."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 from sqlalchemy.orm import Mapped, mapped_column
@@ -65,6 +67,8 @@ class StandingRow(Base):
     tiers: Mapped[list[str]] = mapped_column(ARRAY(sa.Text))
     traits: Mapped[dict[str, list[str]]] = mapped_column(JSONB)
     typical_run_ids: Mapped[list[str]] = mapped_column(ARRAY(sa.Text))
+    tpm_identity: Mapped[dict[str, Any] | None]
+    """For a firmware's row, what its first typical run says, so that a board reads no run."""
 
 
 EVERY_PLATFORM = "*"

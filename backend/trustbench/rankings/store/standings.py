@@ -11,14 +11,15 @@ from sqlalchemy.orm import Session
 from trustbench.database import BINARY, as_read
 from trustbench.method.intervals import Estimate
 from trustbench.method.tally import Standing
-from trustbench.method.vocabulary import Setting, Tier
+from trustbench.method.vocabulary import LATEST, Setting, Tier
 from trustbench.rankings.store.models import ESTIMATE_PARTS, Condition, StandingRow
 
 OWN_VIEWS = StandingRow.view != "community"
 """All that `in_view` needs, where no view is named."""
 
 _KEY = (*Setting._fields, "view")
-_FIGURES = tuple(name for name in StandingRow.__table__.c.keys() if name not in _KEY)  # noqa: SIM118
+_IDENTITY = StandingRow.tpm_identity.key
+_FIGURES = tuple(c.name for c in StandingRow.__table__.c if c.name not in (*_KEY, _IDENTITY))
 _READ = sa.select(*(as_read(StandingRow.__table__.c[name]) for name in (*_KEY, *_FIGURES)))
 # The rows go as JSON, because the driver takes longer to write arrays than to tally them. They are
 # updated in place, which spares the indexes and needs no vacuum.
@@ -31,9 +32,13 @@ _REPLACE = sa.text(f"""
             AND series = ANY(string_to_array(:series, ' '))
             AND (series, firmware, view) NOT IN (SELECT series, firmware, view FROM fresh)
     )
-    INSERT INTO standings SELECT * FROM fresh
+    INSERT INTO standings ({", ".join((*_KEY, *_FIGURES, _IDENTITY))})
+    SELECT {", ".join((*_KEY, *_FIGURES))}, (
+        SELECT (facts -> 'tpm') - 'capabilities' FROM runs
+        WHERE public_id = typical_run_ids[1] AND fresh.firmware <> '{LATEST}'
+    ) FROM fresh
     ON CONFLICT ({", ".join(_KEY)}) DO UPDATE
-    SET {", ".join(f"{name} = excluded.{name}" for name in _FIGURES)}
+    SET {", ".join(f"{name} = excluded.{name}" for name in (*_FIGURES, _IDENTITY))}
 """)
 _parts = attrgetter(*ESTIMATE_PARTS)
 _TIERS = {tier.value: tier for tier in Tier}
