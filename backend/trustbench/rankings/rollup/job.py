@@ -5,9 +5,10 @@ and the standings that it was or is in are tallied afresh from their votes.
 """
 
 import logging
+import math
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -17,7 +18,7 @@ from trustbench.method.score import score_votes
 from trustbench.method.tally import tally
 from trustbench.method.vocabulary import Cell
 from trustbench.method.votes import Figures, Vote, cast
-from trustbench.rankings.rollup import counts
+from trustbench.rankings.rollup import counts, queue
 from trustbench.rankings.rollup.rules import follow_rules
 from trustbench.rankings.store import figures
 from trustbench.rankings.store import votes as stored_votes
@@ -29,10 +30,11 @@ from trustbench.rankings.store.models import (
     StandingRow,
 )
 from trustbench.rankings.store.standings import replace_standings
-from trustbench.runs.models import Device, Pending
+from trustbench.runs.models import Device
 
 PENDING_BATCH = 500
 _LONGEST_TURN_SECONDS = 2
+_CASTING_SECONDS = 1
 # What is held in memory at a time.
 _DEVICES_AT_ONCE = 50
 # A parallel plan scans all runs to find a few devices' own, and the default memory sorts on disk.
@@ -53,7 +55,7 @@ def keep_up(engine: sa.Engine) -> None:
     while True:
         start = time.monotonic()
         with Session(engine) as session, session.begin():
-            drained = drain_pending(session)
+            drained = drain_pending(session, seconds=_CASTING_SECONDS)
         if not drained:
             return
         worked = time.monotonic() - start
@@ -61,22 +63,30 @@ def keep_up(engine: sa.Engine) -> None:
             time.sleep(max(0, min(worked, _LONGEST_TURN_SECONDS - worked)))
 
 
-def drain_pending(session: Session, limit: int = PENDING_BATCH) -> int:
+def drain_pending(session: Session, limit: int = PENDING_BATCH, seconds: float = math.inf) -> int:
     """Rolls up one batch and returns its size: 0 if there is none, or another worker is at it.
 
-    The batch is deleted before its runs are read. So a change is either seen here, or its pending
-    row outlives this transaction, which the caller commits.
+    Pending rows are deleted before their runs are read. So a change is either seen here, or its
+    row outlives this transaction, which the caller commits. After `seconds` of casting votes, the
+    rest of the batch is left for the next.
     """
     if not try_lock(session, Lock.ROLLUPS):
         return 0
     follow_rules(session)
-    batch = sa.select(Pending.id).order_by(Pending.id).limit(limit)
-    drained = session.scalars(
-        sa.delete(Pending).where(Pending.id.in_(batch)).returning(Pending.device_id)
-    ).all()
-    if drained:
-        _roll_up(session, sorted(set(drained)))
-    return len(drained)
+    waiting = queue.next_in_turn(session, limit)
+    deadline, drained = time.monotonic() + seconds, 0
+
+    def taken() -> Iterator[Sequence[int]]:
+        nonlocal drained
+        for some in _in_groups(list(waiting)):
+            drained += queue.take(session, [row for device in some for row in waiting[device]])
+            yield some
+            if time.monotonic() > deadline:
+                return
+
+    if waiting:
+        _roll_up(session, taken())
+    return drained
 
 
 def rebuild(session: Session) -> int:
@@ -87,15 +97,19 @@ def rebuild(session: Session) -> int:
         session.execute(sa.delete(table))
     follow_rules(session)
     device_ids = session.scalars(sa.select(Device.id).order_by(Device.id)).all()
-    _roll_up(session, device_ids)
+    _roll_up(session, _in_groups(device_ids))
     return len(device_ids)
 
 
-def _roll_up(session: Session, device_ids: Sequence[int]) -> None:
+def _in_groups(device_ids: Sequence[int]) -> Iterator[Sequence[int]]:
+    for start in range(0, len(device_ids), _DEVICES_AT_ONCE):
+        yield device_ids[start : start + _DEVICES_AT_ONCE]
+
+
+def _roll_up(session: Session, groups: Iterable[Sequence[int]]) -> None:
     session.execute(_PLANNING)
     changed: set[Cell] = set()
-    for start in range(0, len(device_ids), _DEVICES_AT_ONCE):
-        some = device_ids[start : start + _DEVICES_AT_ONCE]
+    for some in groups:
         changed |= _cast_votes(session, some)
         counts.count_runs(session, some)
     stored_votes.forget_unused_kinds(session)

@@ -25,6 +25,10 @@ from trustbench.runs import summaries
 from trustbench.runs.models import Device, Run, Summary, eligible
 from trustbench.runs.vocabulary import Source
 
+SERIES_READ = 20_000
+"""Of one device at most, or a host that varies every run would cost more with each."""
+# A custom grid is the first to be left out, so that it cannot push out a profile's run.
+_WIDE_RUN = 256
 _FINISHED_AT = sa.func.coalesce(Run.finished_at, datetime(1970, 1, 1, tzinfo=UTC))
 
 
@@ -134,5 +138,19 @@ def _only_recent(
     age = sa.func.row_number().over(
         partition_by=kind, order_by=[_FINISHED_AT.desc(), Run.public_id.collate("C").desc()]
     )
-    aged = sa.select(Run.id, age.label("age")).join(Summary).where(which, eligible()).subquery()
-    return query.join(aged, Run.id == aged.c.id).where(which, aged.c.age <= RECENT_RUNS)
+    width = sa.func.cardinality(Summary.series)
+    aged = (
+        sa.select(Run.id, Run.device_id, age.label("age"), width.label("width"))
+        .add_columns(_FINISHED_AT.label("finished_at"))
+        .join(Summary)
+        .where(which, eligible())
+        .subquery()
+    )
+    so_far = sa.func.sum(aged.c.width).over(
+        partition_by=aged.c.device_id,
+        order_by=[aged.c.width > _WIDE_RUN, aged.c.finished_at.desc(), aged.c.id.desc()],
+    )
+    recent = (
+        sa.select(aged.c.id, so_far.label("so_far")).where(aged.c.age <= RECENT_RUNS).subquery()
+    )
+    return query.join(recent, Run.id == recent.c.id).where(which, recent.c.so_far <= SERIES_READ)
