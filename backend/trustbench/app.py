@@ -30,7 +30,7 @@ from trustbench.web.addresses import refuse_nul
 from trustbench.web.dashboard import Dashboard
 from trustbench.web.headers import SecurityHeaders
 from trustbench.web.revalidation import Revalidation
-from trustbench.web.turns import Turns
+from trustbench.web.turns import taking_turns
 from trustbench.web.uploads import BoundedUploads
 
 _DOMAINS = (
@@ -76,7 +76,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         lifespan=_lifespan,
-        dependencies=[Depends(refuse_nul), Depends(Turns(), scope="function")],
+        dependencies=[Depends(refuse_nul), *taking_turns()],
         responses=errors.RESPONSES,
         generate_unique_id_function=lambda route: route.name,
     )

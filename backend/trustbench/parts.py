@@ -1,8 +1,10 @@
 """Starts the API, a worker or beat in this process, each with the service's log."""
 
+import ctypes
 import gc
 import logging.config
 import os
+import platform
 import tempfile
 import warnings
 from contextlib import ExitStack
@@ -13,6 +15,9 @@ from trustbench.settings import Settings
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
+
+
+_M_MMAP_THRESHOLD, _M_TRIM_THRESHOLD, _M_ARENA_MAX = -3, -1, -8
 
 
 def serve(settings: Settings, host: str, port: int, workers: int) -> None:
@@ -53,6 +58,7 @@ def beat(settings: Settings) -> None:
 def _api() -> "FastAPI":
     from trustbench.app import create_app
 
+    _share_freed_memory()
     app = create_app()
     _calm_collector()
     return app
@@ -70,9 +76,19 @@ def _celery(settings: Settings, *arguments: str) -> None:
     # Celery warns root, and all who may use sudo, of pickled messages. Ours are JSON.
     warnings.simplefilter("ignore", SecurityWarning)
     logging.captureWarnings(True)
+    _share_freed_memory()
     celery = create_celery(settings)
     _calm_collector()
     celery.start(["--quiet", *arguments])
+
+
+def _share_freed_memory() -> None:
+    """glibc would keep a heap for each thread, each as large as the largest run it has seen."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_ARENA_MAX, 1)
+        mallopt(_M_MMAP_THRESHOLD, 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 2**23)
 
 
 def _calm_collector() -> None:

@@ -26,8 +26,7 @@ DELETION_BYTES = 2**14
 # Bounds the memory that parsing can take, and leaves threads and connections for readers.
 _INTAKE_THREADS = anyio.CapacityLimiter(4)
 # Larger files queue for a thread of their own, so that ordinary runs never wait behind them.
-_ORDINARY_BYTES = 2**20
-_LARGE_FILES_THREAD = anyio.CapacityLimiter(1)
+_LANES = ((2**20, _INTAKE_THREADS), (limits.BODY_BYTES, anyio.CapacityLimiter(1)))
 
 
 class RunReceipt(Schema):
@@ -65,10 +64,6 @@ _TAKES_RUN: dict[str, Any] = {
 }
 
 
-class _LargeFileError(Exception):
-    pass
-
-
 @dataclass
 class _Upload:
     request: Request
@@ -86,14 +81,14 @@ class _Upload:
             fleet_only=fleet_only,
             host_header=self.request.headers.get("trustbench-host"),
         )
-        store = partial(self._store, body, delivery)
-        try:
-            return await anyio.to_thread.run_sync(store, _ORDINARY_BYTES, limiter=_INTAKE_THREADS)
-        except _LargeFileError:
-            pass  # Leaves the handler, whose traceback holds what was unpacked.
-        return await anyio.to_thread.run_sync(store, limits.BODY_BYTES, limiter=_LARGE_FILES_THREAD)
+        for most_bytes, threads in _LANES:
+            store = partial(self._store, body, delivery, most_bytes)
+            if receipt := await anyio.to_thread.run_sync(store, limiter=threads):
+                return receipt
+        raise AssertionError("The last lane takes or refuses every file.")
 
-    def _store(self, body: bytes, delivery: Delivery, most_bytes: int) -> RunReceipt:
+    def _store(self, body: bytes, delivery: Delivery, most_bytes: int) -> RunReceipt | None:
+        """None for a file that belongs in a later lane."""
         encoding = self.request.headers.get("content-encoding", "")
         with (
             self.limiter.counting_refusals(rates.REFUSALS_PER_ADDRESS, self.address),
@@ -101,8 +96,10 @@ class _Upload:
             session.begin(),
         ):
             file = decompress(body, encoding, most_bytes)
+            if len(file) > limits.BODY_BYTES:
+                raise too_large(limits.BODY_BYTES)
             if len(file) > most_bytes:
-                raise _LargeFileError if most_bytes < limits.BODY_BYTES else too_large(most_bytes)
+                return None
             outcome = submit(session, file, delivery, self.limiter)
             self.response.status_code = 201 if outcome.is_new else 200
             self.response.headers["Location"] = f"{self.site_url}/api/v1/runs/{outcome.public_id}"

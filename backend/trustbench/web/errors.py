@@ -1,6 +1,7 @@
 """Turns every error into RFC 9457 problem details."""
 
 import logging
+import traceback
 from http import HTTPStatus
 from typing import Any
 
@@ -57,6 +58,7 @@ def install(app: FastAPI) -> None:
 
 async def _respond(request: Request, error: Exception) -> Response:
     problem = _as_problem(request, error)
+    _release_frames(error)
     details = ProblemDetails(
         title=HTTPStatus(problem.status).phrase,
         status=problem.status,
@@ -66,6 +68,13 @@ async def _respond(request: Request, error: Exception) -> Response:
     # An unexpected error is answered outside the middleware that adds these headers.
     headers = {**SECURITY_HEADERS, "Cache-Control": "no-store", **(problem.headers or {})}
     return Response(details.model_dump_json(), problem.status, headers, MEDIA_TYPE)
+
+
+def _release_frames(error: BaseException | None) -> None:
+    """They hold the request's whole body, in a circle that only a later collection would free."""
+    while error:
+        traceback.clear_frames(error.__traceback__)
+        error = error.__context__
 
 
 def _as_problem(request: Request, error: Exception) -> Problem:
