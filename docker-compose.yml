@@ -1,19 +1,28 @@
 name: trustbench
 
+x-logging: &logging
+  driver: json-file
+  options: {max-size: 10m, max-file: "5"}
+
 x-trustbench: &trustbench
   build: .
   # Any TRUSTBENCH_* setting can go here.
   env_file: .env
+  # These would override the file, so each takes its value from there if it can.
   environment:
-    TRUSTBENCH_DATABASE_URL: postgresql+psycopg://trustbench@postgres/trustbench
+    TRUSTBENCH_DATABASE_URL: ${TRUSTBENCH_DATABASE_URL:-postgresql+psycopg://trustbench@postgres/trustbench}
     TRUSTBENCH_LOG_FORMAT: ${TRUSTBENCH_LOG_FORMAT:-json}
+    # The port is on the host's loopback, so only a program on the host arrives from the gateway.
+    TRUSTBENCH_TRUSTED_PROXIES: ${TRUSTBENCH_TRUSTED_PROXIES:-${NETWORK_PREFIX:-172.29.83}.1}
     # Apart from the URL, so that the password needs no escaping.
-    PGPASSWORD: &password ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD in .env}
+    PGPASSWORD: ${PGPASSWORD:-${POSTGRES_PASSWORD}}
   init: true
   read_only: true
   tmpfs: [/tmp]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
+  mem_limit: ${SERVICE_MEMORY:-768m}
+  logging: *logging
   restart: unless-stopped
   depends_on:
     migrate:
@@ -29,7 +38,7 @@ services:
     image: postgres:18
     environment:
       POSTGRES_USER: trustbench
-      POSTGRES_PASSWORD: *password
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD in .env}
     volumes:
       - database:/var/lib/postgresql
     healthcheck:
@@ -37,6 +46,9 @@ services:
       test: ["CMD", "pg_isready", "--host", "127.0.0.1", "--username", "trustbench"]
       interval: 5s
       retries: 20
+    mem_limit: ${POSTGRES_MEMORY:-2g}
+    shm_size: 256m
+    logging: *logging
     restart: unless-stopped
 
   migrate:
@@ -74,3 +86,11 @@ services:
 
 volumes:
   database:
+
+networks:
+  default:
+    # Fixed, so that the gateway can be named as a proxy.
+    ipam:
+      config:
+        - subnet: ${NETWORK_PREFIX:-172.29.83}.0/24
+          gateway: ${NETWORK_PREFIX:-172.29.83}.1
