@@ -7,9 +7,14 @@ NODE_MODULES := frontend/node_modules/.installed
 DASHBOARD := frontend/dist/index.html
 DASHBOARD_SOURCES := $(shell find frontend -name node_modules -prune -o -name dist -prune \
 	-o -name test-results -prune -o -type f -print 2>/dev/null)
+# Each process has a PostgreSQL of its own, and takes whole files. TEST_PROCESSES=0 runs just one.
+TEST_PROCESSES ?= auto
+PYTEST := .venv/bin/pytest --quiet --numprocesses $(TEST_PROCESSES) --maxprocesses 4 \
+	--dist loadfile --no-loadscope-reorder
 
-.PHONY: help run build agent test lint test-agent test-backend test-dashboard test-browser \
-	test-system test-chips test-windows test-arm64 test-tools tpm-proxy dcap-mint fuzz bench format generate lock
+.PHONY: help run build agent check test lint test-agent test-backend test-dashboard test-browser \
+	test-quick test-system test-chips test-windows test-arm64 test-tools tpm-proxy dcap-mint fuzz \
+	bench bench-overload generate format lock
 .DELETE_ON_ERROR:
 
 help: ## List the targets
@@ -25,6 +30,9 @@ build: $(VENV) $(DASHBOARD) agent ## Build the service, the dashboard and the ag
 agent: ## Build the agent alone
 	@scripts/check-toolchain rust
 	agent/build-static.sh
+
+check: $(VENV) $(NODE_MODULES) ## Linters, type checkers and the quick tests
+	@$(MAKE) --no-print-directory --jobs 2 --output-sync lint test-quick test-dashboard
 
 test: lint test-agent test-backend test-dashboard test-browser ## Linters, type checkers and tests
 
@@ -44,7 +52,11 @@ test-agent: test-tools ## The agent's tests, against swtpm
 	cd agent && cargo test --locked --quiet --workspace
 
 test-backend: build test-tools tpm-proxy dcap-mint ## The service's tests, against PostgreSQL and Celery
-	.venv/bin/pytest --quiet
+	$(PYTEST)
+
+test-quick: $(VENV)
+	.venv/bin/pytest --quiet -m quick
+	cd agent && cargo test --locked --quiet --workspace --lib --bins
 
 test-dashboard: $(NODE_MODULES) ## The dashboard's unit tests
 	cd frontend && npm test
@@ -76,6 +88,9 @@ fuzz: $(VENV) ## Fuzz the API and each parser (FUZZ_SECONDS=60)
 
 bench: $(VENV) ## Measure the service on synthetic databases (FLAGS="--runs 1000 10000")
 	cd backend && ../.venv/bin/python -m benchmarks.service $(FLAGS)
+
+bench-overload: $(VENV) ## Put an instance under each load that it must bear (FLAGS="locked_table")
+	cd backend && ../.venv/bin/python -m benchmarks.overload $(FLAGS)
 
 test-tools:
 	@scripts/apt-install swtpm:swtpm swtpm_setup:swtpm-tools tpm2_getcap:tpm2-tools \

@@ -18,6 +18,19 @@ settings.register_profile(
 )
 settings.load_profile("repeatable")
 
+_SLOW_FOLDERS = {"compatibility", "e2e", "embedded", "faults"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test is quick unless it says otherwise, or needs a database or whole programs."""
+    for item in items:
+        needs_much = (
+            "migrated_engine" in item.fixturenames or item.path.parent.name in _SLOW_FOLDERS
+        )
+        if not (needs_much or item.get_closest_marker("slow")):
+            item.add_marker(pytest.mark.quick)
+
 
 @pytest.fixture(scope="session")
 def migrated_engine():
