@@ -10,7 +10,7 @@ export function FirmwareAdvice({ run }: { run: Schemas["RunDetail"] }) {
       <Advisories advisories={run.advisories} />
       <p>
         <Link to="/platforms/$id" params={{ id: run.platform.id }} search={{ firmware: run.firmware ?? undefined }}>
-          See every version
+          See every version’s speed and flaws
         </Link>
       </p>
     </Section>

@@ -51,6 +51,7 @@ function Run({ address, run, catalog }: { address: RunAddress; run: Detail; cata
   const [state, update] = useUrlState();
   // Only these have peers, a badge, and platforms that are sure to have a page.
   const onBoards = !address.team && run.status === "accepted";
+  const ranked = onBoards && run.measurements.some(({ custom }) => !custom);
   const standing = useQuery({
     queryKey: ["standing", run.id],
     queryFn: () => answer(api.GET("/api/v1/runs/{run_id}/standing", { params: { path: { run_id: run.id } } })),
@@ -105,14 +106,14 @@ function Run({ address, run, catalog }: { address: RunAddress; run: Detail; cata
         <>
           <Section
             title="Measurements"
-            note={`${onBoards ? "Peers are the nearest other machines that timed the same operation. " : ""}p95 is the time that 95 calls in 100 stay within.`}
+            note={`${ranked ? "Peers are the nearest other machines that timed the same operation. " : ""}p95 is the time that 95 calls in 100 stay within.`}
           >
             <MeasurementTable
               measurements={measurements}
-              standings={onBoards ? (standing.data?.series ?? []) : undefined}
+              standings={ranked ? (standing.data?.series ?? []) : undefined}
               selected={selected}
             />
-            {onBoards && (
+            {ranked && (
               <p>
                 <Link
                   className="button"
@@ -149,7 +150,7 @@ function Run({ address, run, catalog }: { address: RunAddress; run: Detail; cata
       {run.source === "agent" && <Trust address={address} />}
       <HostFacts run={run} />
       <Origin url={runUrl(address)} run={run} />
-      {selected && onBoards && <Badge page={`/runs/${run.id}`} />}
+      {selected && ranked && <Badge page={`/runs/${run.id}`} />}
     </>
   );
 }
