@@ -9,8 +9,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from tests.support.simulated_fleet import PLATFORM_SHARES, SimulatedFleet
-from trustbench.fleets.detection.detect import detect
+from tests.support.simulated_fleet import PLATFORM_SHARES, SimulatedFleet, findings_in
 from trustbench.fleets.detection.history import CPU, TPM
 from trustbench.fleets.vocabulary import Fact
 
@@ -30,7 +29,7 @@ def trial(seed: int, *, whole_tpm: bool) -> tuple[str, bool, bool | None]:
     column = fleet.random.integers(len(fleet.series))
     fleet.slow(hosts, last, fleet.subject == TPM if whole_tpm else column, STEP)
 
-    findings = detect(fleet.history()).findings
+    findings = findings_in(fleet.history())
     found = [finding.causes for finding in findings] == [[cause]]
     usual = fleet.usual_ms[platform, column]
     kind = "TPM, under 5 ms" if usual < 5 else "TPM, 5 to 10 ms" if usual < 10 else "TPM, slower"
@@ -48,7 +47,7 @@ def false_incidents(seed: int) -> tuple[int, float]:
     incidents: set[object] = set()
     for days in range(2, QUIET_DAYS + 1):
         history, start = fleet.history(days), time.process_time()
-        for finding in detect(history).findings:
+        for finding in findings_in(history):
             incidents.add(finding.causes[0] if finding.causes else history.host[finding.rows[0]])
     return len(incidents), time.process_time() - start
 

@@ -8,9 +8,11 @@ runs have figures but no samples, and are private.
 
 import argparse
 import hashlib
+import os
 import secrets
+import subprocess
+import sys
 import tempfile
-import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -32,17 +34,19 @@ from trustbench.fleets.history import reading
 from trustbench.fleets.history.setups import pack, save_setups
 from trustbench.fleets.history.timeline import FACTS
 from trustbench.fleets.models import Analysis, FleetHost
-from trustbench.fleets.tasks import analyse
 from trustbench.fleets.vocabulary import Fact
 from trustbench.runs import storage
+from trustbench.runs.facts import RunFacts
 from trustbench.runs.models import Document, Run
 from trustbench.runs.payload import parse
 from trustbench.runs.reading import summarise
 from trustbench.settings import Settings
 
-CHIPS = [TPMS["amd"], TPMS["intel"], TPMS["infineon"], TPMS["infineon"] | {"firmware": "7.40.8.0"}]
+# Four platforms, as in the simulation. The last has a published flaw.
+CHIPS = [TPMS["amd"], TPMS["intel"], TPMS["infineon"]]
+CHIPS += [TPMS["infineon"] | {"vendor_string_hex": b"SLB9665".hex(), "firmware": "5.61.10.0"}]
 PAGES = ("overview", "hosts", "hosts?q=oslo+6.8&sort=last_seen", "host-facets", "hosts.csv")
-PAGES += ("incidents", "gate", "metrics")
+PAGES += ("incidents", "gate", "gate?change=agent&to=0.1.2", "metrics")
 
 
 def simulate(hosts: int, days: int) -> SimulatedFleet:
@@ -118,7 +122,9 @@ def fill(session: Session, team_id: int, fleet: SimulatedFleet) -> None:
             rows.setdefault((fleet.platform[number], *fleet.facts[number, day]), []).append(row)
     for (platform, *updates), alike in rows.items():
         run = template(session, platform, np.array(updates))
-        setup = reading.setup_of(run, [series.key for series in fleet.series])
+        setup = reading.setup_of(
+            run, RunFacts.model_validate(run.facts), [series.key for series in fleet.series]
+        )
         shared = {name: getattr(run, name) for name in _SHARED}
         session.execute(
             _INSERT,
@@ -153,8 +159,9 @@ _INSERT = sa.text(f"""
     ), summary AS (
         INSERT INTO summaries SELECT id, '{{}}', '' FROM run
     )
-    INSERT INTO fleet_runs (run_id, fleet_host_id, inherited, at, setup_id, values_ms)
-    SELECT id, host, false, at, :setup, decode(figures, 'hex') FROM run JOIN new ON name = public_id
+    INSERT INTO fleet_runs (run_id, fleet_host_id, inherited, unread, at, setup_id, values_ms)
+    SELECT id, host, false, false, at, :setup, decode(figures, 'hex')
+    FROM run JOIN new ON name = public_id
 """)
 
 
@@ -163,11 +170,15 @@ def measure(engine: sa.Engine, hosts: int, days: int) -> None:
         owner = make_user(session, f"synthetic-{secrets.token_hex(2)}@example.org")
         team = make_team(session, owner, "Synthetic fleet")
         fill(session, team.id, simulate(hosts, days))
-        start = time.perf_counter()
-        analyse(session, team.id)
-        print(f"{hosts:,} hosts, {days} runs each. Analysis: {time.perf_counter() - start:.1f} s")
+        print(f"{hosts:,} hosts, {days} runs each", flush=True)
+        database_url = engine.url.render_as_string(hide_password=False)
+        subprocess.run(
+            [sys.executable, "-m", "benchmarks.fleet_worker", str(team.id)],
+            env=os.environ | {"TRUSTBENCH_DATABASE_URL": database_url},
+            check=True,
+        )
 
-        settings = Settings(database_url=engine.url.render_as_string(hide_password=False))
+        settings = Settings(database_url=database_url)
         with (
             TestClient(create_app(settings)) as client,
             signed_in(client, session, owner) as browser,
@@ -175,6 +186,7 @@ def measure(engine: sa.Engine, hosts: int, days: int) -> None:
             url = f"/api/v1/teams/{team.public_id}"
             for incident in browser.get(f"{url}/incidents").json()["incidents"]:
                 print(" ", incident["headline"])
+            print(" ", browser.get(f"{url}/overview").json()["reason"])
             for page in PAGES:
                 answers = [browser.get(f"{url}/{page}").raise_for_status() for _ in range(11)]
                 ms = np.median([each.elapsed.total_seconds() for each in answers]) * 1000

@@ -88,9 +88,10 @@ def migrate(data_dir: Path | None) -> None:
 @main.command()
 @data_option
 def reclassify(data_dir: Path | None) -> None:
-    """Classify every stored run again, and rebuild all rankings."""
+    """Classify every stored run again, and rebuild all rankings and fleet histories."""
     import sqlalchemy as sa
 
+    from trustbench.fleets.history.reading import read_all_again
     from trustbench.rankings.rollup import rebuild
     from trustbench.runs import reclassify
     from trustbench.runs.models import Run
@@ -103,6 +104,7 @@ def reclassify(data_dir: Path | None) -> None:
             for done, _ in enumerate(runs, 1):
                 if done % _RUNS_PER_COMMIT == 0:
                     session.commit()
+        read_all_again(session)
         session.commit()
         devices = rebuild(session)
     click.echo(f"Runs reclassified: {total:,}. Devices ranked again: {devices:,}.")

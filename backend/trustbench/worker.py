@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from trustbench.alerts.courier import Courier, purge_log
 from trustbench.database import JOBS, create_engine
 from trustbench.dumps.storage import make_daily_dump
-from trustbench.fleets.tasks import analyse_fleets
+from trustbench.fleets.tasks import analyse_fleets, call_all_rolls, thin_old_runs
 from trustbench.limits.models import purge_counters
 from trustbench.operations.heartbeats import purge_heartbeats
 from trustbench.operations.jobs import Job, celery_for
@@ -37,6 +37,8 @@ def create_celery(settings: Settings) -> Celery:
         "check_evidence": Job(1, lambda: check_due(engine, settings)),
         "send_alerts": Job(2, Courier(engine, settings).dispatch),
         "watch_fleets": Job(2, lambda: analyse_fleets(engine)),
+        "call_rolls": Job(10, lambda: call_all_rolls(engine)),
+        "thin_old_runs": Job(60, lambda: thin_old_runs(engine)),
         "dump_daily": Job(60, dump_daily),
         "tidy": Job(300, tidy),
     }

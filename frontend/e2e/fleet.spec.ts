@@ -158,6 +158,30 @@ test("a team enrols a host, and a roll-out that slows it is one incident and one
     await page.getByRole("radio", { name: "All" }).click();
     await expect(incidents).toHaveText([HEADLINE]);
     await expectAccessible(page);
-    expect(alerted().filter(({ type }) => type === "incident.opened")).toHaveLength(1);
+    await openTab(page, "Overview");
+    await expect(answerOn(page)).toContainText("All clear", { timeout: 20_000 });
+  });
+
+  await test.step("and takes that back", async () => {
+    await open(page, alerted()[0]?.url as string);
+    await confirm(page, "Undo accept");
+    await openTab(page, "Overview");
+    await expect(answerOn(page)).toHaveText("Not clear. 1 incident open.");
+    await expect(page.getByRole("list", { name: "Not vouched for" })).toContainText("in an open incident", {
+      timeout: 20_000,
+    });
+    await expectAccessible(page);
+    const steps = ["opened", "acknowledged", "accepted", "reopened"].map((step) => `incident.${step}`);
+    await expect.poll(() => alerted().map(({ type }) => type)).toEqual(steps);
+  });
+
+  await test.step("the owner limits retention and deletes the host", async () => {
+    await openTab(page, "Settings");
+    await confirm(page, "Drop old samples", { "Days to keep samples": "90" });
+    await expect(page.getByText(/After 90.days/)).toBeVisible();
+    await openTab(page, "Hosts");
+    await page.getByRole("link", { name: MARKUP }).click();
+    await confirm(page, "Delete");
+    await expect(answerOn(page)).toHaveText("0 hosts are active.");
   });
 });

@@ -78,7 +78,9 @@ def _request(operation, document):
     for each in operation.get("parameters", ()):
         if each["in"] != "path":
             name = f"{each['in']}:{each['name']}"
-            _collect(fields, name, each["schema"], document, each.get("required", False))
+            # A parameter that may be repeated still takes one value.
+            schema = each["schema"].get("items", each["schema"])
+            _collect(fields, name, schema, document, each.get("required", False))
     body = operation.get("requestBody", {})
     for content in body.get("content", {}).values():
         _collect(fields, "body", content["schema"], document, body.get("required", False))

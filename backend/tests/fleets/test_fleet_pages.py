@@ -1,6 +1,7 @@
 import csv
 import io
 import re
+from datetime import timedelta
 
 import pytest
 import sqlalchemy as sa
@@ -9,7 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.support.accounts import make_token, with_token
 from tests.support.fleets import QUOTE, SIGN
 from tests.support.runs import measurement, submit
-from trustbench.fleets.models import FleetHost
+from trustbench.fleets.models import FleetHost, FleetPending
 from trustbench.rankings.rollup import drain_pending
 
 ROCA = {
@@ -68,11 +69,14 @@ def test_silence_is_judged_by_the_hosts_own_interval(fleet, session):
 def test_the_host_table_searches_filters_and_pages(fleet):
     fleet.enrol("a", "B", "c", site="Oslo", role='"db"')
     fleet.enrol("d", "e", site="100%")
-    fleet.days(c={"bios": "1.16"})
+    for host in fleet.ids:
+        fleet.run(host, bios="1.16" if host == "c" else "1.14")
+    fleet.analyse()
     assert fleet.names(q="oslo 1.16") == fleet.names(bios="1.16") == ["c"]
     assert fleet.names(q="%") == fleet.names(site="100%") == ["d", "e"]
     assert fleet.names(q='"DB"') == fleet.names(label='role="db"') == ["a", "B", "c"]
-    assert fleet.names(q="role") == []
+    assert fleet.names(q="role") == fleet.names(q="[") == fleet.names(q="]") == []
+    assert fleet.names(q='Role="db') == fleet.names(q="site=osl") == ["a", "B", "c"]
     assert len(fleet.names(q="amd")) == 5
     assert fleet.get("host-facets")["bios"] == ["1.14", "1.16"]
 
@@ -99,10 +103,51 @@ def test_labels_stay_text_in_a_spreadsheet(fleet):
     assert (row["name"], row["site"], row["other_labels"]) == ("'=1+1", "'@x y", "role=db")
 
 
+@pytest.mark.parametrize(("label", "cell"), [("web;1", "web;1"), ("a;=1+1", "a;'=1+1")])
+def test_a_semicolon_stays_and_starts_no_formula(fleet, label, cell):
+    fleet.enrol("a", site=label)
+    [row] = csv.DictReader(io.StringIO(fleet.browser.get(f"{fleet.url}/hosts.csv").text))
+    assert row["site"] == cell
+
+
+def test_only_a_run_ends_a_silence(fleet):
+    fleet.enrol("a")
+    fleet.days()
+    fleet.update("a", state="retired")
+    fleet.age(timedelta(days=3))
+    assert fleet.update("a", state="active")["silent"]
+    assert fleet.names(health="silent") == ["a"]
+    fleet.days()
+    assert fleet.names(health="well") == ["a"]
+
+
+def test_the_overview_shows_the_backlog(fleet, session):
+    fleet.enrol("a")
+    fleet.days()
+    assert fleet.get("overview")["backlog"] == {"waiting": 0, "since": None, "overdue": False}
+    fleet.run("a")
+    session.execute(sa.update(FleetPending).values(created_at=sa.func.now() - timedelta(hours=1)))
+    session.commit()
+    overview = fleet.get("overview")
+    assert {"waiting": 1, "overdue": True}.items() <= overview["backlog"].items()
+    assert overview["verdict"] == "wait"
+
+
+def test_an_incidents_hosts_are_no_outliers_and_are_counted_while_active(fleet):
+    fleet.enrol(*"abcdefgh")
+    fleet.days(3)
+    fleet.days(3, a={"quote": 200}, b={"quote": 200})
+    assert fleet.get("overview")["outliers"] == []
+    fleet.update("a", state="retired")
+    scrape = fleet.browser.get(f"{fleet.url}/metrics").text
+    assert f'trustbench_incident_hosts{{incident="{fleet.incidents()[0]["id"]}"}} 1.0' in scrape
+    assert 'trustbench_gate{verdict="fail"} 1.0' in scrape
+
+
 def test_a_history_marks_changes_and_steps(fleet):
     fleet.enrol("a")
     for day in range(20):
-        fleet.day = day
+        fleet.age(timedelta(days=1))
         fleet.run("a", (100 if day < 10 else 90) + day % 3, kernel="6.8" if day < 4 else "6.9")
     fleet.analyse()
     path = f"hosts/{fleet.ids['a']}/history"
@@ -122,8 +167,7 @@ def test_a_history_marks_changes_and_steps(fleet):
 def test_a_late_run_does_not_replace_a_hosts_state(fleet):
     fleet.enrol("a")
     fleet.days(2, a={"bios": "new"})
-    fleet.day = 0
-    fleet.run("a", bios="old")
+    fleet.run("a", bios="old", days_ago=2)
     fleet.analyse()
     assert fleet.get(f"hosts/{fleet.ids['a']}")["bios"] == "new"
 

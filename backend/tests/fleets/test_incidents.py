@@ -1,34 +1,18 @@
 import pytest
 import sqlalchemy as sa
 
-from tests.support.fleets import Fleet
+from tests.support.fleets import Fleet, on
 from tests.support.runs import AMD_TPM
 from trustbench.fleets import tasks
 from trustbench.fleets.detection.history import RUNS_KEPT
-from trustbench.fleets.incidents import casework
 from trustbench.fleets.models import Analysis
 
 BAD_BIOS = {"bios": "1.16", "quote": 131}
 
 
-def on(hosts, fields):
-    return dict.fromkeys(hosts, fields)
-
-
-def gate(fleet, **query):
-    return fleet.get("gate", **query)["verdict"]
-
-
 def only_incident(fleet):
     [incident] = fleet.get("incidents")["incidents"]
     return incident
-
-
-@pytest.fixture
-def alerts(monkeypatch):
-    events = []
-    monkeypatch.setattr(casework, "notify", lambda session, team, event: events.append(event.type))
-    return events
 
 
 @pytest.fixture
@@ -39,7 +23,7 @@ def steady(fleet):
 
 
 def test_a_roll_out_is_one_incident_from_its_first_runs_to_its_rollback(steady, alerts):
-    assert (gate(steady), gate(steady, change="bios", to="1.16")) == ("pass", "wait")
+    assert (steady.gate(), steady.gate(change="bios", to="1.16")) == ("pass", "wait")
     steady.days(**on("abcd", BAD_BIOS))
     assert only_incident(steady)["headline"] == (
         "BIOS 1.14 to 1.16: ECDSA quote +31% (31 to 31), 4 hosts, unchanged hosts flat"
@@ -49,7 +33,7 @@ def test_a_roll_out_is_one_incident_from_its_first_runs_to_its_rollback(steady, 
     assert (incident["hosts"], incident["handled_by"]) == (6, "Ada")
     assert {(each["before_ms"], each["after_ms"]) for each in incident["affected"]} == {(100, 131)}
     assert steady.names(incident=incident["id"]) == list("abcdef")
-    assert (gate(steady), gate(steady, change="bios", to="1.16")) == ("fail", "fail")
+    assert (steady.gate(), steady.gate(change="bios", to="1.16")) == ("fail", "fail")
 
     steady.days(f=BAD_BIOS)
     assert (only_incident(steady)["status"], only_incident(steady)["recovered_hosts"]) == (
@@ -59,8 +43,8 @@ def test_a_roll_out_is_one_incident_from_its_first_runs_to_its_rollback(steady, 
     steady.days(2)
     steady.days()
     assert only_incident(steady)["status"] == "resolved"
-    assert (gate(steady), gate(steady, change="bios", to="1.16")) == ("pass", "fail")
-    assert alerts == ["incident.opened", "incident.resolved"]
+    assert (steady.gate(), steady.gate(change="bios", to="1.16")) == ("pass", "fail")
+    assert alerts == ["incident.opened", "incident.acknowledged", "incident.resolved"]
     assert steady.browser.post(f"{steady.url}/incidents/{incident['id']}/accept").status_code == 409
 
     steady.days(**on("ghij", BAD_BIOS))
@@ -74,8 +58,8 @@ def test_an_accepted_change_spreads_in_silence(steady, alerts):
     steady.post(f"incidents/{only_incident(steady)['id']}/accept")
     steady.days(3, **on("abcdefghij", BAD_BIOS))
     assert (only_incident(steady)["status"], only_incident(steady)["hosts"]) == ("accepted", 10)
-    assert (gate(steady), gate(steady, change="bios", to="1.16")) == ("pass", "pass")
-    assert alerts == ["incident.opened"]
+    assert (steady.gate(), steady.gate(change="bios", to="1.16")) == ("pass", "pass")
+    assert alerts == ["incident.opened", "incident.accepted"]
 
 
 def test_later_hosts_tell_two_changes_apart(steady, alerts):
@@ -85,7 +69,7 @@ def test_later_hosts_tell_two_changes_apart(steady, alerts):
     assert headline.startswith("BIOS 1.14 to 1.16 or Kernel 6.8 to 6.9 (cannot be told apart): ")
     steady.days(**both, **on("efg", {"bios": "1.16"}))
     assert [cause["fact"] for cause in only_incident(steady)["causes"]] == ["kernel"]
-    assert gate(steady, change="bios", to="1.16", min_hosts=3) == "pass"
+    assert steady.gate(change="bios", to="1.16", min_hosts=3) == "pass"
     assert alerts == ["incident.opened"]
 
 
@@ -146,11 +130,11 @@ def test_only_like_is_compared_with_like(fleet, unlike):
 def test_the_gate_waits_while_it_cannot_tell(steady):
     harmless = {"change": "kernel", "to": "6.9"}
     steady.days(**on("abcde", {"kernel": "6.9"}))
-    assert (gate(steady, **harmless), gate(steady, **harmless, min_hosts=6)) == ("pass", "wait")
+    assert (steady.gate(**harmless), steady.gate(**harmless, min_hosts=6)) == ("pass", "wait")
     steady.run("a", kernel="6.9")
-    assert gate(steady, **harmless) == "wait"
+    assert steady.gate(**harmless) == "wait"
     steady.days(**on("fg", BAD_BIOS))
-    assert "may be chance" in steady.get("gate", change="bios", to="1.16", min_hosts=2)["reason"]
+    assert steady.gate(change="bios", to="1.16", min_hosts=2) == "wait"
     assert steady.browser.get(f"{steady.url}/gate?change=bios").status_code == 422
 
 

@@ -205,6 +205,9 @@ def _fleets(private):
         "list_incidents": Call(Needs.READ, prying=[{"cursor": private.incident}]),
         "get_incident": Call(Needs.READ, incident),
         **dict.fromkeys(["acknowledge_incident", "accept_incident"], Call(Needs.WRITE, incident)),
+        "undo_accept_incident": Call(Needs.WRITE, incident),
+        **dict.fromkeys(["accept_baselines", "undo_accept_baselines"], Call(Needs.WRITE)),
+        "delete_fleet_host": Call(Needs.WRITE, host),
         **dict.fromkeys(["get_team_run", "get_team_run_samples"], Call(Needs.READ, run)),
         **dict.fromkeys(["get_team_run_envelope", "get_team_run_trust"], Call(Needs.READ, run)),
     }

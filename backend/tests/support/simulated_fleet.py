@@ -3,10 +3,13 @@
 import numpy as np
 
 from trustbench.catalog import Series, Subject, metrics
+from trustbench.fleets.detection.baselines import form
+from trustbench.fleets.detection.detect import detect, explain
 from trustbench.fleets.detection.findings import Change
-from trustbench.fleets.detection.history import CPU, TPM, History
+from trustbench.fleets.detection.history import CPU, TPM, History, Troubles, value_type
+from trustbench.fleets.detection.lapses import lapses_in
 from trustbench.fleets.history.timeline import FACTS
-from trustbench.fleets.vocabulary import Fact
+from trustbench.fleets.vocabulary import Fact, Symptom
 
 DAY = 86_400
 PLATFORM_SHARES = (0.4, 0.3, 0.2, 0.1)
@@ -81,15 +84,34 @@ class SimulatedFleet:
         """As it stands after so many days."""
         hosts, days = len(self.platform), days or self.time.shape[1]
         host = np.repeat(np.arange(hosts), days)
+        logs = np.log(self.milliseconds()[:, :days])
+        origins = np.nan_to_num(logs[:, 0]).astype(np.float32)
+        values = (logs - origins[:, None]).reshape(hosts * days, -1)
         return History(
             track=host,
             host=host,
             time=self.time[:, :days].ravel(),
             peers=np.column_stack([self.platform[host]] * 2),
             facts=self.facts[:, :days].reshape(hosts * days, -1),
-            values=np.log(self.milliseconds()[:, :days]).reshape(hosts * days, -1),
+            values=values.astype(value_type(*values.shape)),
+            origins=origins,
             subject=self.subject,
+            troubles=Troubles.none_yet(host, len(self.series)),
         )
 
     def _from(self, hosts, day):
         return np.arange(self.time.shape[1]) >= np.broadcast_to(day, len(hosts))[:, None]
+
+
+def findings_in(history):
+    """All that the worker would find at its first look: steps, and then lapses."""
+    detection = detect(history)
+    levels = form(history, history.current).levels
+    usual = levels[Symptom.SLOWER].copy()
+    for finding in detection.findings:
+        # As in the worker, the hosts of an incident are held to the level that it reports.
+        columns = np.array([effect.column for effect in finding.effects])
+        cells = np.ix_(history.host[finding.rows], columns)
+        after = history.levels_around(finding.rows, columns)[1]
+        levels[Symptom.SLOWER][cells] = np.fmax(usual[cells], after)
+    return detection.findings + explain(history, detection, lapses_in(history, levels, usual))

@@ -1,20 +1,21 @@
 """Tables of fleets. Nothing in them is ever public."""
 
 from datetime import datetime, timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
-from sqlalchemy.orm import Mapped, mapped_column, relationship
+from sqlalchemy.orm import Mapped, column_property, mapped_column, relationship
 
 from trustbench.accounts.credentials import new_id
 from trustbench.accounts.models import Team, User
 from trustbench.database import Base
-from trustbench.fleets.vocabulary import HostState, IncidentStatus, TokenKind
+from trustbench.fleets.vocabulary import Health, HostState, IncidentStatus, Symptom, TokenKind
 from trustbench.runs.models import Host, PlatformRow, Run
 
 DEFAULT_INTERVAL = timedelta(days=1)
 SILENT_INTERVALS = 2.5
+DEFAULT_PATIENCE = DEFAULT_INTERVAL * SILENT_INTERVALS
 
 
 class _OfTeam:
@@ -34,6 +35,18 @@ class Publisher(Base):
     team_id: Mapped[int] = mapped_column(
         sa.ForeignKey(Team.id, ondelete="CASCADE"), primary_key=True
     )
+
+
+class Retention(Base):
+    """A team that has opted in to dropping the samples of its old private runs."""
+
+    __tablename__ = "fleet_retentions"
+
+    team_id: Mapped[int] = mapped_column(
+        sa.ForeignKey(Team.id, ondelete="CASCADE"), primary_key=True
+    )
+    days: Mapped[int]
+    rest_until: Mapped[datetime] = mapped_column(server_default=sa.func.now())
 
 
 class EnrolmentToken(_Addressable, Base):
@@ -75,6 +88,20 @@ class FleetHost(_Addressable, Base):
     last_seen_at: Mapped[datetime | None]
     silent_at: Mapped[datetime]
     """When it will count as silent, unless it sends a run."""
+    patience: Mapped[timedelta] = mapped_column(server_default=sa.text("interval '60 hours'"))
+    """How long a run of this host counts as recent."""
+    fresh_until: Mapped[datetime | None]
+    """When its evidence goes stale, by the date of its last run and not by that run's arrival."""
+    checked: Mapped[Health | None]
+    """What the last analysis made of it. `HEALTH` adds what has happened since."""
+    alerted: Mapped[Health | None]
+    """The trouble of which the team has been told."""
+    pool: Mapped[str | None]
+    """The `Pool.key` of its latest run at the last analysis."""
+    versions: Mapped[dict[str, Any]] = mapped_column(server_default="{}")
+    """The value of each `Fact` at the last analysis."""
+    changed_at: Mapped[dict[str, Any]] = mapped_column(server_default="{}")
+    """The Unix time of the first run on each of those, if it has a run before to compare with."""
 
     machine: Mapped[str | None]
     former_machine: Mapped[str | None]
@@ -91,10 +118,31 @@ class FleetHost(_Addressable, Base):
     """A `HostOutlier`."""
 
     platform: Mapped[PlatformRow | None] = relationship(lazy="raise")
+    if TYPE_CHECKING:
+        health: Mapped[Health]
 
     @property
     def name(self) -> str:
         return str(self.labels.get("name") or self.public_id)
+
+
+_HEALTH_BY_CAUSE = (
+    (FleetHost.cloned, Health.CLONED),
+    (FleetHost.silent_at < sa.func.now(), Health.SILENT),
+    (FleetHost.platform_id.is_(None) & FleetHost.fresh_until.is_(None), Health.AWAITING),
+    (FleetHost.checked.is_(None), Health.UNANALYSED),
+    (FleetHost.fresh_until < sa.func.now(), Health.STALE),
+)
+HEALTH: sa.ColumnElement[Health] = sa.type_coerce(
+    sa.case(
+        # Written out, since PostgreSQL cannot group by an expression that has parameters.
+        *((cause, sa.literal_column(f"'{health}'")) for cause, health in _HEALTH_BY_CAUSE),
+        else_=FleetHost.checked,
+    ),
+    FleetHost.checked.type,
+)
+"""Of an active host, at this moment."""
+FleetHost.health = column_property(HEALTH)
 
 
 class SetupRow(_OfTeam, Base):
@@ -108,29 +156,49 @@ class SetupRow(_OfTeam, Base):
 
 
 class FleetRun(Base):
-    """A run in a host's history. A worker fills in the last three columns."""
+    """A run in a host's history. A worker fills in the columns from `at` on."""
 
     __tablename__ = "fleet_runs"
     __table_args__ = (
         sa.Index(None, "fleet_host_id", "at"),
         sa.Index(None, "fleet_host_id", "sequence"),
-        sa.Index(
-            "ix_fleet_runs_unread", "fleet_host_id", postgresql_where=sa.text("setup_id IS NULL")
-        ),
+        sa.Index("ix_fleet_runs_unread", "fleet_host_id", postgresql_where=sa.text("unread")),
     )
 
     run_id: Mapped[int] = mapped_column(sa.ForeignKey(Run.id, ondelete="CASCADE"), primary_key=True)
     fleet_host_id: Mapped[int | None] = mapped_column(
         sa.ForeignKey(FleetHost.id, ondelete="SET NULL")
     )
-    """Null once the team is deleted, until a worker has deleted the run too."""
+    """Null once the host or its team is deleted, until a worker has deleted the run too."""
     inherited: Mapped[bool]
     """It was public before the host joined, so the team's setting does not govern it."""
     sequence: Mapped[int | None] = mapped_column(sa.BigInteger)
+    unread: Mapped[bool] = mapped_column(server_default=sa.true())
+    """It is new, or is to be read again. Meanwhile the earlier reading stands."""
+    thinned: Mapped[bool] = mapped_column(server_default=sa.false())
+    """Retention has dropped its samples."""
     at: Mapped[datetime | None]
     setup_id: Mapped[int | None] = mapped_column(sa.BigInteger)
     values_ms: Mapped[bytes | None]
     """A little-endian float32 for each of the setup's series."""
+    troubles: Mapped[bytes | None]
+    """A `setups.TROUBLE` for each of them."""
+
+
+class Baseline(Base):
+    """The levels of a host's first runs in one pool, which outlast its history."""
+
+    __tablename__ = "fleet_baselines"
+
+    fleet_host_id: Mapped[int] = mapped_column(
+        sa.ForeignKey(FleetHost.id, ondelete="CASCADE"), primary_key=True
+    )
+    pool: Mapped[str] = mapped_column(primary_key=True)
+    since: Mapped[datetime]
+    levels: Mapped[bytes]
+    """A `ledger.LEVEL` for each series."""
+    accepted_at: Mapped[datetime | None]
+    """When a member said that this way of measuring stands, whatever came before it."""
 
 
 class FleetPending(_OfTeam, Base):
@@ -151,8 +219,12 @@ class Analysis(Base):
     )
     finished_at: Mapped[datetime | None]
     rest_until: Mapped[datetime] = mapped_column(server_default=sa.func.now())
-    coverage: Mapped[dict[str, Any]] = mapped_column(server_default="{}")
-    """A `Coverage` for each `fact=value`."""
+    doubts: Mapped[list[str]] = mapped_column(ARRAY(sa.Text), server_default="{}")
+    """Each `fact=value` whose hosts look slower, though chance is not yet ruled out."""
+    series: Mapped[list[str]] = mapped_column(ARRAY(sa.Text), server_default="{}")
+    """Numbers the series in stored levels. It only grows."""
+    alerted_at: Mapped[datetime | None]
+    """When the team was last told of hosts that cannot be vouched for."""
     typical: Mapped[list[dict[str, Any]]] = mapped_column(JSONB, server_default="[]")
     """Each a `Typical`."""
 
@@ -161,10 +233,13 @@ class Incident(_Addressable, Base):
     __tablename__ = "incidents"
 
     status: Mapped[IncidentStatus]
+    symptom: Mapped[Symptom] = mapped_column(server_default=Symptom.SLOWER.value)
     causes: Mapped[list[dict[str, Any]]] = mapped_column(JSONB)
     effects: Mapped[list[dict[str, Any]]] = mapped_column(JSONB)
     hosts: Mapped[int] = mapped_column(default=0)
     recovered_hosts: Mapped[int] = mapped_column(default=0)
+    extent: Mapped[dict[str, Any]] = mapped_column(server_default="{}")
+    """The median step by platform and then by series: what Accept allows later hosts."""
     started_at: Mapped[datetime]
     opened_at: Mapped[datetime]
     updated_at: Mapped[datetime]
@@ -186,13 +261,15 @@ class IncidentHost(Base):
         sa.ForeignKey(FleetHost.id, ondelete="CASCADE"), primary_key=True, index=True
     )
     pool: Mapped[str] = mapped_column(primary_key=True)
-    """The profile and transport of the runs that slowed."""
+    """The `Pool.key` of the runs that slowed."""
     started_at: Mapped[datetime]
     run_ids: Mapped[list[int]] = mapped_column(ARRAY(sa.BigInteger))
     """The first slow run: several if the host was rolled back and then changed again."""
-    previous: Mapped[str | None]
-    """What the first cause replaced."""
+    platform_id: Mapped[str | None]
+    steps: Mapped[bytes | None]
+    """A `ledger.STEP` for each series. The next columns show the most telling one."""
     series: Mapped[str]
     before_ms: Mapped[float]
     after_ms: Mapped[float]
+    failed_percent: Mapped[float | None]
     recovered: Mapped[bool] = mapped_column(default=False)

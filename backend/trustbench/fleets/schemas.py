@@ -5,13 +5,21 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, ConfigDict, Field
 
-from trustbench.fleets.vocabulary import Fact, GateVerdict, HostState, IncidentStatus
+from trustbench.fleets.vocabulary import (
+    Fact,
+    GateVerdict,
+    Health,
+    HostState,
+    IncidentStatus,
+    Symptom,
+)
 from trustbench.runs.fields import Name, printable
 from trustbench.runs.schemas import AdvisoryOut, PlatformOut, RunSeries
 from trustbench.runs.vocabulary import Profile, Transport, Visibility
 from trustbench.web.schema import Schema
 
 MAX_LABELS = 16
+MAX_CHANGES = 8
 
 LabelKey = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_.-]{0,31}$")]
 LabelValue = Annotated[str, Field(max_length=128), AfterValidator(printable)]
@@ -25,6 +33,8 @@ class _Request(Schema):
 class FleetSettings(_Request):
     publish: bool
     """Whether the fleet's runs, past and future, are public. Labels never are."""
+    keep_samples_days: Annotated[int | None, Field(ge=1, le=36_500)] = None
+    """Past this age a private run keeps only its figures. Null keeps all; left out, it stays."""
 
 
 class EnrolmentTokenIn(_Request):
@@ -74,6 +84,22 @@ class HostUpdate(_Request):
     """Clears the mark, once each machine has its own key."""
 
 
+class HostSelection(Schema):
+    """Hosts that match all that is given."""
+
+    label: Annotated[list[Annotated[str, Field(pattern="=")]], Field(max_length=MAX_LABELS)] = (
+        Field(default_factory=list)
+    )
+    """`key=value`."""
+    site: str | None = None
+    rack: str | None = None
+    platform: str | None = None
+
+
+class BaselineChange(Schema):
+    hosts: int
+
+
 class HostOutlier(RunSeries):
     """The series in which a host is furthest behind identical machines."""
 
@@ -101,6 +127,9 @@ class FleetHostOut(Schema):
     silent: bool
     cloned: bool
     """More than one machine uses its key."""
+    health: Health | None
+    """Null unless it is active."""
+    health_why: str | None
     advisories: list[str]
     """Ids of those that affect it."""
     outlier: HostOutlier | None
@@ -130,6 +159,9 @@ class SeriesEffect(RunSeries):
     """A 95% interval. Null with fewer than three hosts."""
     before_ms: float
     after_ms: float
+    """For a stall, these are 95th percentiles. For a failure, both are the usual time, or 0."""
+    failed_percent: float | None = None
+    """Of attempts, where the symptom is `failing`."""
     hosts: int
     unchanged_percent: float | None
     """How unchanged hosts moved meanwhile. Null where there were too few."""
@@ -138,6 +170,7 @@ class SeriesEffect(RunSeries):
 class IncidentOut(Schema):
     id: str
     status: IncidentStatus
+    symptom: Symptom
     headline: str
     causes: list[FactChange]
     """None: no recorded change explains it. Several: they cannot be told apart."""
@@ -168,7 +201,9 @@ class AffectedHost(Schema):
     """The headline's, unless this host slowed only in another."""
     before_ms: float
     after_ms: float
+    failed_percent: float | None
     recovered: bool
+    state: HostState
 
 
 class IncidentDetail(IncidentOut):
@@ -250,7 +285,27 @@ class PublicComparison(RunSeries):
     """Above zero, the fleet is slower."""
 
 
+class Backlog(Schema):
+    waiting: int
+    """Runs and decisions that no analysis has seen."""
+    since: datetime | None
+    overdue: bool
+    """One has waited so long that the workers may be down."""
+
+
+class HealthCount(Schema):
+    health: Health
+    why: str
+    hosts: int
+
+
 class FleetOverview(Schema):
+    verdict: GateVerdict
+    reason: str
+    """As the gate gives them for the whole fleet."""
+    unvouched: list[HealthCount]
+    """The host table's `health` filter lists them."""
+    backlog: Backlog
     hosts: HostCounts
     publish: bool
     analysed_at: datetime | None
@@ -284,9 +339,47 @@ class GateIncident(Schema):
     url: str
 
 
+class GateQuestion(HostSelection):
+    change: Annotated[list[Fact], Field(max_length=MAX_CHANGES)] = Field(default_factory=list)
+    """Judge only this fact's change. Several are paired with `to` in order."""
+    to: Annotated[list[Annotated[str, Field(max_length=256)]], Field(max_length=MAX_CHANGES)] = (
+        Field(default_factory=list)
+    )
+    """Its new value."""
+    min_hosts: Annotated[int | None, Field(ge=1)] = None
+    """Five by default, or all of a smaller selection."""
+    max_unseen: Annotated[float | None, Field(ge=0, le=100)] = None
+    """The percentage of hosts that may be out of sight. From 5 in a small fleet to 1 by default."""
+
+
+class GateHost(Schema):
+    id: str
+    name: str
+    health: Health
+    why: str
+    url: str
+
+
+class ChangeVerdict(Schema):
+    fact: Fact
+    to: str
+    verdict: GateVerdict
+    reason: str
+    hosts: int
+
+
 class Gate(Schema):
     verdict: GateVerdict
     reason: str
     hosts: int
-    """Those measured both before and after the change; without one, all that have run."""
+    """Those measured both before and after the change; without one, all that are reporting."""
     incidents: list[GateIncident]
+    selected: int
+    """The active hosts that match the labels."""
+    unvouched_hosts: int
+    unvouched: list[GateHost]
+    """The first 20 of them."""
+    changes: list[ChangeVerdict]
+    """The worst of them is the gate's verdict."""
+    unknown_parameters: list[str]
+    """With any, the gate does not pass."""

@@ -1,25 +1,31 @@
-"""The worker's look at each fleet that has changed."""
+"""What workers do for fleets: analyse those that changed, call the roll, and thin old runs."""
 
 import logging
 import time
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Session
 
-from trustbench.fleets.detection.detect import detect
 from trustbench.fleets.enrolment.membership import delete_abandoned_runs
 from trustbench.fleets.history.levels import mark_outliers, typical_figures
 from trustbench.fleets.history.reading import read_new_runs
+from trustbench.fleets.history.retention import thin_some
 from trustbench.fleets.history.timeline import FACTS, load_timeline
-from trustbench.fleets.incidents import casework
+from trustbench.fleets.incidents import casework, checkups
+from trustbench.fleets.incidents.baselines import keep_baselines
+from trustbench.fleets.incidents.cases import Look
+from trustbench.fleets.incidents.ledger import Ledger
+from trustbench.fleets.incidents.roll_call import call_rolls
 from trustbench.fleets.models import Analysis, FleetPending
 
 # A fleet rests this many times as long as its analysis computed, so a large one takes at most a
 # tenth of a worker while a small one is seen to at once.
 _REST = 9
 _REST_AFTER_FAILURE = timedelta(minutes=1)
+_THINNING_SECONDS = 5
 
 _log = logging.getLogger(__name__)
 
@@ -45,6 +51,19 @@ def analyse_fleets(engine: sa.Engine) -> None:
                 session.commit()
 
 
+def call_all_rolls(engine: sa.Engine) -> None:
+    with Session(engine) as session:
+        call_rolls(session)
+
+
+def thin_old_runs(engine: sa.Engine) -> None:
+    """Stops after a while, so that years of runs do not hold up the worker's other jobs."""
+    deadline, more = time.monotonic() + _THINNING_SECONDS, True
+    while more and time.monotonic() < deadline:
+        with Session(engine) as session, session.begin():
+            more = thin_some(session)
+
+
 def analyse(session: Session, team_id: int) -> None:
     """Commits as it goes, so that ingest never waits for a host's row while detection runs."""
     pending = session.scalars(sa.select(FleetPending.id).filter_by(team_id=team_id)).all()
@@ -58,15 +77,7 @@ def analyse(session: Session, team_id: int) -> None:
         return
 
     started = time.thread_time()
-    timeline = load_timeline(session, team_id)
-    detection = detect(timeline.history, casework.settled_rows(session, team_id, timeline))
-    casework.record(session, team_id, timeline, detection.findings)
-    analysis.coverage = {
-        f"{FACTS[change.fact]}={timeline.versions[change.value]}": coverage._asdict()
-        for change, coverage in detection.coverage.items()
-    }
-    analysis.typical = [each.model_dump(mode="json") for each in typical_figures(timeline)]
-    mark_outliers(session, team_id, timeline)
+    _look(session, analysis)
 
     done = FleetPending.id == sa.any_(sa.literal(list(pending), ARRAY(sa.BigInteger)))
     session.execute(sa.delete(FleetPending).where(done))
@@ -74,6 +85,22 @@ def analyse(session: Session, team_id: int) -> None:
     rest = timedelta(seconds=_REST * (time.thread_time() - started))
     analysis.rest_until = analysis.finished_at + rest
     session.commit()
+
+
+def _look(session: Session, analysis: Analysis) -> None:
+    team_id = analysis.team_id
+    timeline = load_timeline(session, team_id)
+    ledger = Ledger(analysis, timeline)
+    baselines = keep_baselines(session, team_id, timeline, ledger)
+    look = Look(session, team_id, timeline, ledger, baselines)
+    review = casework.review(look)
+    analysis.doubts = sorted(
+        f"{FACTS[change.fact]}={timeline.versions[change.value]}" for change in review.doubts
+    )
+    analysis.typical = [each.model_dump(mode="json") for each in typical_figures(timeline)]
+    explained = np.isin(list(timeline.places), list(review.affected | review.accepted))
+    checkups.record(look, review)
+    mark_outliers(session, team_id, timeline, explained)
 
 
 def _take_turn(session: Session, team_id: int) -> Analysis | None:

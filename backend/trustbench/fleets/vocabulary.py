@@ -57,6 +57,55 @@ class IncidentStatus(StrEnum):
 UNSETTLED = (IncidentStatus.OPEN, IncidentStatus.ACKNOWLEDGED)
 
 
+class Symptom(StrEnum):
+    """How a series got worse."""
+
+    SLOWER = "slower"
+    STALLING = "stalling"
+    """Its 95th percentile rose, and its ranked figure does not explain that."""
+    FAILING = "failing"
+    """Attempts fail, or it can no longer be measured."""
+
+
+class Health(StrEnum):
+    """What is known of an active host. Only `well` is evidence for a gate."""
+
+    WELL = "well"
+    AFFECTED = "affected"
+    DOUBTFUL = "doubtful"
+    UNCOMPARED = "uncompared"
+    UNANALYSED = "unanalysed"
+    ERRATIC = "erratic"
+    UNMEASURED = "unmeasured"
+    SILENT = "silent"
+    STALE = "stale"
+    CLONED = "cloned"
+    AWAITING = "awaiting-first-run"
+
+    @property
+    def why(self) -> str:
+        """Reads well after a host's name or a number of hosts."""
+        return _WHY[self]
+
+
+_WHY = {
+    Health.WELL: "measured lately and found well",
+    Health.AFFECTED: "in an open incident",
+    Health.DOUBTFUL: "worse than the baseline, though not yet for long",
+    Health.UNCOMPARED: "slower on a new profile or transport",
+    Health.UNANALYSED: "waiting for analysis",
+    Health.ERRATIC: "worse in the latest run, perhaps by chance",
+    Health.UNMEASURED: "missing most of the usual series",
+    Health.SILENT: "silent",
+    Health.STALE: "delivering old runs, from a spool or a wrong clock",
+    Health.CLONED: "sharing a key with another machine",
+    Health.AWAITING: "awaiting a first run",
+}
+
+UNSEEN = (Health.UNMEASURED, Health.SILENT, Health.STALE, Health.CLONED, Health.AWAITING)
+"""Nothing recent speaks for or against such a host."""
+
+
 class GateVerdict(StrEnum):
     PASS = "pass"
     FAIL = "fail"

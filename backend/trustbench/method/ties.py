@@ -8,6 +8,7 @@ from trustbench.method.constants import CONSTANTS
 from trustbench.method.intervals import Estimate, ratio_interval
 
 POLLING_GAP_MS: float = CONSTANTS["polling_gap_ms"]
+_RUN_JITTER_MS = 0.45
 # A provisional figure has no interval. For ties alone it stands for its devices' range, kept
 # between these factors of its value: never so tight that it wins by luck, nor so wide that it
 # ties with everything.
@@ -19,6 +20,11 @@ class Place:
     rank: int
     tied: bool
     near_above: bool
+
+
+def polling_gap_ms(*, of_single_runs: bool) -> float:
+    """One run's figure jitters more than a median of devices, so it gets half a poll more."""
+    return POLLING_GAP_MS + (_RUN_JITTER_MS if of_single_runs else 0)
 
 
 def within_polling_gap(one_ms: float | None, other_ms: float | None) -> bool:

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from trustbench.catalog import Subject
 from trustbench.database import Base
-from trustbench.runs.summaries import SeriesSummary, unpack
+from trustbench.runs.summaries import RECORD, SeriesSummary, unpack
 from trustbench.runs.vocabulary import Profile, RunStatus, Source, Tier, Transport, Visibility
 
 
@@ -153,10 +153,11 @@ class Summary(Base):
     series: Mapped[list[str]] = mapped_column(ARRAY(sa.Text))
     """Each `Series.key`, sorted."""
     records: Mapped[bytes]
-    """A `summaries.RECORD` for each series."""
+    """A `summaries.RECORD` for each series, unless retention has thinned them."""
 
     def by_series(self) -> dict[str, SeriesSummary]:
-        return dict(zip(self.series, unpack(self.records), strict=True))
+        thinned = len(self.records) < len(self.series) * RECORD.itemsize
+        return dict(zip(self.series, unpack(self.records, thinned=thinned), strict=True))
 
 
 class Pending(Base):

@@ -41,7 +41,14 @@ def summary_of(session: Session, run: Run) -> Summary:
 
 
 def document_of(session: Session, run: Run) -> Document:
-    return _found(session.get(Document, run.id))
+    if (document := session.get(Document, run.id)) is None:
+        raise samples_dropped()
+    return document
+
+
+def samples_dropped() -> Problem:
+    detail = "This run's samples and evidence were dropped at its team's wish. Its figures remain."
+    return Problem(410, "samples-dropped", detail)
 
 
 def _found(row: _Row | None) -> _Row:

@@ -6,8 +6,7 @@ from sqlalchemy.orm import Session
 
 from trustbench.catalog import Series
 from trustbench.method.stalls import Stalls, find_stalls, is_stall, shows_stalls
-from trustbench.runs import queries
-from trustbench.runs.models import Run, Summary
+from trustbench.runs.models import Document, Run, Summary
 from trustbench.runs.reading import read_samples
 from trustbench.runs.summaries import SeriesSummary
 
@@ -23,5 +22,6 @@ def stalls_of(
     # The extremes clear nearly every run, whose samples then need not be read.
     if not any(is_stall(each.max_ms, each.min_ms) for each in commands):
         return Stalls([])
-    samples = read_samples(run.source, queries.document_of(session, run).content())
+    document = session.get(Document, run.id)
+    samples = read_samples(run.source, document.content()) if document else None
     return find_stalls(samples) if samples else None

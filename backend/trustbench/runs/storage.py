@@ -89,15 +89,19 @@ def add_run(
 
 def replace_reading(session: Session, run_id: int, reading: Reading) -> None:
     """Replaces all that was derived from a run's document. Decisions about the run stay."""
-    columns = columns_of(reading)
-    for platform in reading.platforms:
-        save_platform(session, platform, rename=True)
-    update = sa.update(Run).where(Run.id == run_id).values(columns).returning(Run.device_id)
-    device_id = session.execute(update).scalar_one()
+    device_id = replace_facts(session, run_id, reading)
     series, records = _summary(reading)
     session.execute(sa.delete(Summary).where(Summary.run_id == run_id))
     session.execute(sa.insert(Summary).values(run_id=run_id, series=series, records=records))
     mark_pending(session, run_id, device_id)
+
+
+def replace_facts(session: Session, run_id: int, reading: Reading) -> int:
+    """Returns the run's device."""
+    for platform in reading.platforms:
+        save_platform(session, platform, rename=True)
+    update = sa.update(Run).where(Run.id == run_id).values(columns_of(reading))
+    return session.execute(update.returning(Run.device_id)).scalar_one()
 
 
 def mark_pending(session: Session, run_id: int, device_id: int) -> None:

@@ -41,6 +41,17 @@ RECORD = np.dtype(
 )
 
 
+# What retention leaves: the named figures to seven digits, and a byte for each quantile between.
+_THIN = np.dtype(
+    [
+        ("n", ">i4"),
+        *((name, ">f4") for name in SeriesSummary._fields[1:-1]),
+        ("between", "u1", _QUANTILES - 4),
+    ]
+)
+_BYTE = 255
+
+
 def pack(measurements: Sequence[Statistics]) -> bytes:
     quantiles = np.array([each.quantiles_ms for each in measurements]).reshape(-1, _QUANTILES)
     records = np.empty(len(measurements), RECORD)
@@ -52,8 +63,41 @@ def pack(measurements: Sequence[Statistics]) -> bytes:
     return records.tobytes()
 
 
-def unpack(packed: bytes) -> list[SeriesSummary]:
-    return list(map(SeriesSummary._make, np.frombuffer(packed, RECORD).tolist()))
+def unpack(packed: bytes, *, thinned: bool = False) -> list[SeriesSummary]:
+    records = _from_thin(packed) if thinned else np.frombuffer(packed, RECORD)
+    return list(map(SeriesSummary._make, records.tolist()))
+
+
+def thin(packed: bytes) -> bytes:
+    """About a third of the size. Only `unpack` reads it, so it is for runs that stay private."""
+    whole = np.frombuffer(packed, RECORD)
+    records = np.empty(len(whole), _THIN)
+    for name in SeriesSummary._fields[:-1]:
+        records[name] = whole[name]
+    low, span = _inner_range(whole)
+    places = (np.log(whole["quantiles_ms"][:, 2:-2]) - low) / np.maximum(span, 1e-9)
+    records["between"] = np.rint(np.clip(places, 0, 1) * _BYTE)
+    return records.tobytes()
+
+
+def _from_thin(packed: bytes) -> NDArray[np.void]:
+    records = np.frombuffer(packed, _THIN)
+    whole = np.empty(len(records), RECORD)
+    whole["n"] = records["n"]
+    for name in SeriesSummary._fields[1:-1]:
+        whole[name] = short_decimals(records[name])
+    low, span = _inner_range(whole)
+    whole["quantiles_ms"][:, 2:-2] = np.exp(low + span * records["between"] / _BYTE)
+    for name, percent in _EXACT_PERCENTILES.items():
+        whole["quantiles_ms"][:, percent // 5] = whole[name]
+    whole["quantiles_ms"].sort(axis=1)
+    return whole
+
+
+def _inner_range(records: NDArray[np.void]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The logarithm of the 5th percentile, and how far that of the 95th lies above it."""
+    low = np.log(records["p5_ms"][:, None])
+    return low, np.log(records["p95_ms"][:, None]) - low
 
 
 def of_statistics(by_key: Mapping[str, Statistics]) -> dict[str, SeriesSummary]:

@@ -9,13 +9,16 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from trustbench.problems import Problem
-from trustbench.runs.models import Host, Run
+from trustbench.runs.models import Document, Host, Run
+from trustbench.runs.queries import samples_dropped
 from trustbench.runs.strict_json import read_object
 from trustbench.trust import messages
 from trustbench.trust.messages import EvidenceMessage
 from trustbench.trust.models import DueCheck, Evidence
 
-_HOST_KEY = sa.select(Host.public_key).where(Host.id == sa.bindparam("host_id"))
+_HOST_KEY = sa.select(
+    Host.public_key, sa.exists().where(Document.run_id == sa.bindparam("run_id")).label("is_whole")
+).where(Host.id == sa.bindparam("host_id"))
 _INSERT = insert(Evidence).on_conflict_do_nothing().returning(Evidence.run_id)
 _INSERT_DUE = sa.insert(DueCheck).inline()
 
@@ -27,10 +30,13 @@ def attach(session: Session, run: Run, envelope: object) -> bool:
     """
     message, signed = messages.read(json.dumps(envelope).encode(), "evidence", EvidenceMessage)
     connection = session.connection()
-    if signed.public_key != connection.scalar(_HOST_KEY, {"host_id": run.host_id}):
+    host = connection.execute(_HOST_KEY, {"host_id": run.host_id, "run_id": run.id}).first()
+    if host is None or signed.public_key != host.public_key:
         raise Problem(403, "not-your-run", "Only the host that signed a run can give it evidence.")
     if message.digest != run.digest:
         raise Problem(422, "invalid-evidence", "This evidence belongs to another run.")
+    if not host.is_whole:
+        raise samples_dropped()
 
     row = {
         "run_id": run.id,

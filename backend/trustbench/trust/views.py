@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 
 from trustbench.catalog import Series, Subject
 from trustbench.runs.models import Run, Summary
-from trustbench.runs.vocabulary import Source
+from trustbench.runs.vocabulary import Source, Tier
 from trustbench.trust import witness
 from trustbench.trust.activation import activations_for
 from trustbench.trust.findings import Findings, Proof
@@ -55,6 +55,8 @@ def _unchecked(run: Run, *, has_evidence: bool) -> Findings:
         reason = "Someone else published these figures, and nothing proves them."
     elif has_evidence:
         reason = "The run's evidence has not been checked yet."
+    elif (run.tpm_tier, run.cpu_tier) != (Tier.SIGNED, Tier.SIGNED):
+        reason = "The run's evidence was checked, and later dropped with its samples."
     else:
         reason = "The run is signed by its host's key, and has no evidence from hardware."
     return Findings(

@@ -2,7 +2,11 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Mapping, Sequence
+
+# A spreadsheet set to another separator starts a new cell after a semicolon.
+_FORMULA = re.compile(r'(^|;)(?=[ "]*[=+@-])')
 
 
 def write_csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> str:
@@ -19,6 +23,4 @@ def _cell(value: object) -> object:
         return str(value).lower()
     if not isinstance(value, str):
         return value
-    # A spreadsheet set to another separator would start a new cell after a semicolon or tab.
-    text = " ".join(value.replace(";", ",").split())
-    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
+    return _FORMULA.sub(r"\g<0>'", " ".join(value.split()))

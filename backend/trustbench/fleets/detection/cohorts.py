@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trustbench.fleets.detection.contrasts import SLOWER, Contrasts
-from trustbench.fleets.detection.findings import Change, Effect, Finding, effect_of
-from trustbench.fleets.detection.history import CPU, TPM, History, groups
-from trustbench.fleets.detection.robust import Floats, Ints, Mask, count, mean
+from trustbench.fleets.detection.contrasts import SLOWER, Contrasts, levels_allowing
+from trustbench.fleets.detection.findings import Change, Effect, Finding, effect_of, with_rounding
+from trustbench.fleets.detection.history import CPU, ROWS_AT_ONCE, TPM, History, groups
+from trustbench.fleets.detection.robust import Floats, Ints, Mask, count
 
 FALSE_INCIDENTS = 0.1
 """The number that chance may cause among all the changes in one history."""
@@ -84,8 +84,12 @@ def blame(
         found = slowdowns(history, contrasts, apart, threshold) or slowdowns(
             history, contrasts, members, threshold
         )
+        effects = [
+            with_rounding(each) if history.subject[each.column] == TPM else each
+            for _, each in found
+        ]
         rows = contrasts.rows[cohort.among(open_to_blame)]
-        findings.append(Finding.of(causes, rows, [each for _, each in found]))
+        findings.append(Finding.of(causes, rows, effects))
     return findings
 
 
@@ -95,11 +99,14 @@ def slowdowns(
     """The series that pass the threshold and slowed enough to matter, the strongest first."""
     strengths, found = evidence(contrasts, members), []
     for column in np.flatnonzero(strengths > threshold).tolist():
-        variances = np.nan_to_num(contrasts.drift_variance[members, column])
-        batches = groups(contrasts.batch[members, history.subject[column]])
-        variance = sum(variances[each[0]] * (len(each) / len(members)) ** 2 for each in batches)
-        before, after = contrasts.before[members, column], contrasts.after[members, column]
-        effect = effect_of(column, before, after, contrasts.drift[members, column], variance)
+        batches, sizes = np.unique(
+            contrasts.batch[members, history.subject[column]], return_counts=True
+        )
+        variances = np.nan_to_num(contrasts.controls.variance[batches, column])
+        variance = float(variances @ (sizes / len(members)) ** 2)
+        rows, drift = contrasts.rows[members], contrasts.drift(members, column)
+        before, after = levels_allowing(history, rows, np.array([column]), contrasts.allowances)
+        effect = effect_of(column, before[:, 0], after[:, 0], drift, variance)
         least = MIN_STEP_WITHOUT_CONTROLS if np.isnan(effect.drift) else MIN_STEP
         if effect.step >= max(least, _DRIFT_ERRORS * variance**0.5, np.nan_to_num(effect.margin)):
             found.append((float(strengths[column]), effect))
@@ -113,11 +120,15 @@ def evidence(contrasts: Contrasts, members: Ints) -> Floats:
     Ville's inequality, chance takes such a ratio past x at most one time in x, however often it
     is looked at while hosts are added.
     """
-    excess = contrasts.excess[members]
-    n, slower = count(excess), (excess > SLOWER).sum(axis=0)
-    chance = np.nan_to_num(
-        mean(np.where(np.isnan(excess), np.nan, contrasts.chance[members])), nan=0.5
-    )
+    columns = np.arange(len(contrasts.subject))
+    n, slower, expected = np.zeros((3, len(columns)))
+    for start in range(0, len(members), ROWS_AT_ONCE):
+        some = members[start : start + ROWS_AT_ONCE]
+        excess = contrasts.excess[some]
+        n += count(excess)
+        slower += (excess > SLOWER).sum(axis=0)
+        expected += (contrasts.chance(some[:, None], columns) * ~np.isnan(excess)).sum(axis=0)
+    chance = np.where(n > 0, expected / np.maximum(n, 1), 0.5)
     ratios = slower * np.log1p(_SHARES * (1 - chance) / chance) + (n - slower) * np.log1p(-_SHARES)
     strength: Floats = np.logaddexp.reduce(ratios, axis=0) - np.log(len(_SHARES))
     return strength
@@ -128,7 +139,7 @@ def _suspects(
 ) -> list[Change]:
     """The best cohort's change, and any other that explains the same hosts nearly as well."""
     members = best.among(free)
-    excess, chance = contrasts.excess[:, column], contrasts.chance[:, column]
+    excess, chance = contrasts.excess[:, column], contrasts.chance(np.arange(len(free)), column)
     slower = excess > SLOWER
     rate = (slower[members].sum() + 1) / (count(excess[members]) + 2)
     # What each host says for being under the cause, were it as strong as in the best cohort.

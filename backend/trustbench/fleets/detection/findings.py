@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustbench.fleets.detection.robust import Floats, Ints, clipped_mean, count, mean, median
+from trustbench.fleets.detection.robust import Floats, Ints, Mask, clipped_mean, count, mean, median
+from trustbench.fleets.vocabulary import Symptom
+from trustbench.method.ties import POLLING_GAP_MS, within_polling_gap
 
 _Z = NormalDist().inv_cdf(0.975)
 _MIN_HOSTS_FOR_INTERVAL = 3
@@ -17,6 +19,24 @@ class Change(NamedTuple):
 
     fact: int
     value: int
+
+
+@dataclass(frozen=True)
+class Shifts:
+    """An entry for each series that shifted, at the first slow run."""
+
+    rows: Ints
+    columns: Ints
+    before: Floats
+    after: Floats
+
+    def only(self, chosen: Ints | Mask) -> "Shifts":
+        return Shifts(**{name: each[chosen] for name, each in vars(self).items()})
+
+    @staticmethod
+    def joined(parts: list["Shifts"]) -> "Shifts":
+        names = vars(parts[0])
+        return Shifts(**{n: np.concatenate([vars(each)[n] for each in parts]) for n in names})
 
 
 class Effect(NamedTuple):
@@ -39,6 +59,9 @@ class Finding:
     """The first slow run of each host."""
     effects: list[Effect]
     """The most certainly large first."""
+    symptom: Symptom = Symptom.SLOWER
+    lapses: Shifts | None = None
+    """Where it comes from baselines and not from steps: what lapsed, at the finding's rows."""
 
     @staticmethod
     def of(causes: list[Change], rows: Ints, effects: list[Effect]) -> "Finding":
@@ -75,8 +98,27 @@ def effect_of(
     if n >= _MIN_HOSTS_FOR_INTERVAL:
         margin = _student(n - 1) * np.sqrt(variance + drift_variance)
     controlled = 2 * count(drift[~np.isnan(steps)]) >= n
-    figures = step, margin, median(before), median(after), mean(drift) if controlled else np.nan
-    return Effect._make((column, *map(float, figures), n))
+    return Effect(
+        column=column,
+        step=float(step),
+        margin=float(margin),
+        before=float(median(before)),
+        after=float(median(after)),
+        drift=float(mean(drift)) if controlled else np.nan,
+        hosts=n,
+    )
+
+
+def with_rounding(effect: Effect) -> Effect:
+    """Widens the interval of a TPM's step that is within one poll of its driver.
+
+    Rounding to whole polls moves all hosts of a platform alike, so it does not average out.
+    """
+    before_ms, after_ms = np.exp([effect.before, effect.before + effect.step]).tolist()
+    if not within_polling_gap(before_ms, after_ms):
+        return effect
+    variance = POLLING_GAP_MS**2 / 12 * (before_ms**-2 + after_ms**-2)
+    return effect._replace(margin=float(np.hypot(effect.margin, _Z * variance**0.5)))
 
 
 def _student(freedom: int) -> float:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from trustbench.fleets.detection.history import History, groups
+from trustbench.fleets.detection.polling import least_step
 from trustbench.fleets.detection.robust import MAD_TO_SIGMA, Ints, count, median
-from trustbench.fleets.detection.shifts import LARGE, is_resolvable, lasting_runs
+from trustbench.fleets.detection.shifts import LARGE, lasting_runs
 
 MIN_PEERS = 5
 _SPREADS = 5
@@ -30,9 +31,15 @@ def outliers_in(history: History, rows: Ints, kind: Ints) -> list[Outlier]:
         typical, peers = median(levels), count(levels)
         spread = MAD_TO_SIGMA * median(np.abs(levels - typical))
         behind = best - typical > np.maximum(LARGE, _SPREADS * spread)
-        behind &= is_resolvable(history, columns, typical, best) & (peers >= MIN_PEERS)
+        behind &= (best - typical > least_step(history, columns, typical)) & (peers >= MIN_PEERS)
         for host in np.flatnonzero(behind.any(axis=1)):
             worst = int(np.argmax(np.where(behind[host], levels[host] - typical, 0)))
-            figures = float(levels[host, worst]), float(typical[worst]), int(peers[worst]) - 1
-            found.append(Outlier(int(rows[alike[host]]), worst, *figures))
+            outlier = Outlier(
+                row=int(rows[alike[host]]),
+                column=worst,
+                level=float(levels[host, worst]),
+                typical=float(typical[worst]),
+                peers=int(peers[worst]) - 1,
+            )
+            found.append(outlier)
     return found

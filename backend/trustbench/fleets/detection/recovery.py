@@ -1,27 +1,40 @@
-"""Whether the hosts of an incident are as fast as they were."""
+"""Whether the hosts of an incident are as well as they were. Only a measurement says so."""
 
-from trustbench.fleets.detection.findings import Change
-from trustbench.fleets.detection.history import History, groups
-from trustbench.fleets.detection.robust import Ints, Mask, clipped_mean
-from trustbench.fleets.detection.shifts import Shifts
+import numpy as np
+
+from trustbench.fleets.detection.baselines import readings
+from trustbench.fleets.detection.history import RUNS_AFTER, History, groups
+from trustbench.fleets.detection.lapses import MATERIAL, SMALL, least_margin
+from trustbench.fleets.detection.robust import Floats, Ints, Mask, clipped_mean, count, median
+from trustbench.fleets.detection.shifts import LARGE
+from trustbench.fleets.vocabulary import Symptom
 
 
 def recovered(
-    history: History, causes: list[Change], step: float, slowed: Shifts, previous: Ints
+    history: History,
+    symptom: Symptom,
+    *,
+    rows: Ints,
+    columns: Ints,
+    before: Floats,
+    after: Floats,
+    usual: Floats,
+    versions: Ints,
+    step: float,
 ) -> Mask:
-    """`slowed.rows` are the hosts' latest runs, and `previous` their first cause's old values.
+    """`rows` are the hosts' latest runs, and `columns` the incident's series, the headline's first.
 
-    Hosts on the same versions are judged together, since one alone may not show a small step.
+    One host may not show a small step, so such hosts are also judged together, with those that
+    now have the same `versions` of the incident's causes.
     """
-    now = history.level_up_to(slowed.rows, slowed.columns[:, None])[:, 0]
-    if not causes:
-        return now < (slowed.before + slowed.after) / 2
-
-    versions = history.facts[slowed.rows][:, [cause.fact for cause in causes]]
-    back: Mask = (versions[:, 0] == previous) & (len(causes) == 1)
-    for alike in groups(versions):
-        moved_on = versions[alike[0]].tolist() != [cause.value for cause in causes]
-        remaining, _ = clipped_mean((now - slowed.before)[alike])
-        regained, _ = clipped_mean((slowed.after - now)[alike])
-        back[alike] |= remaining < step / 2 and (moved_on or regained > step / 2)
+    now = median(readings(history, symptom, rows, -RUNS_AFTER, history.segments, columns, usual))
+    allowed = SMALL if symptom is Symptom.SLOWER else MATERIAL[symptom] / 2
+    least = least_margin(history, symptom, columns, before)
+    remaining = now - before
+    well = (remaining < np.fmax(allowed, least)) | np.isnan(after - before)
+    back: Mask = np.asarray(well.all(axis=1) & (count(now.T) > 0))
+    if symptom is Symptom.SLOWER:
+        faint = np.flatnonzero((after - before < np.fmax(LARGE, least))[:, 0])
+        for alike in groups(np.column_stack([versions[faint], np.zeros_like(faint)])):
+            back[faint[alike]] &= clipped_mean(remaining[faint[alike], 0])[0] < step / 2
     return back

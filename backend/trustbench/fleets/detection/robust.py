@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
+Bytes = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
 
 MAD_TO_SIGMA = 1.4826
@@ -35,6 +36,10 @@ def median(values: Floats) -> Floats:
         halfway = (ranks[last // 2] + ranks[(last + 1) // 2]) / 2
         middle = np.where(np.isnan(ranks[last]), middle, halfway)
     return middle
+
+
+def lower_quartile(values: Floats) -> Floats:
+    return _pick(np.sort(values, axis=0), (count(values) - 1) // 4)
 
 
 def mean(values: Floats) -> Floats:

@@ -1,48 +1,28 @@
 """Large, lasting shifts on single hosts."""
 
 import math
-from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
 
 from trustbench.fleets.detection.cohorts import FALSE_INCIDENTS
-from trustbench.fleets.detection.history import RUNS_BEFORE, RUNS_KEPT, TPM, History, groups
-from trustbench.fleets.detection.robust import MAD_TO_SIGMA, Floats, Ints, Mask, count, median
+from trustbench.fleets.detection.findings import Shifts
+from trustbench.fleets.detection.history import RUNS_BEFORE, RUNS_KEPT, History, groups
+from trustbench.fleets.detection.polling import least_step
+from trustbench.fleets.detection.robust import MAD_TO_SIGMA, Floats, Ints, count, median
 
 LARGE = float(np.log(1.2))
-# TPM drivers poll, so a step of one millisecond may be next to nothing.
-_TPM_RESOLUTION_MS = 1.5
-_SPIKE_RATE = 0.025
+SPIKE_RATE = 0.025
 _MIN_RUNS_BEFORE = 2
-_NOISE_WIDTHS = 3
+NOISE_WIDTHS = 3
 _NOISE_SAMPLE = 2000
-_ROWS_AT_ONCE = 10_000
-
-
-@dataclass(frozen=True)
-class Shifts:
-    """An entry for each series that shifted, at the first slow run."""
-
-    rows: Ints
-    columns: Ints
-    before: Floats
-    after: Floats
-
-    def only(self, chosen: Ints | Mask) -> "Shifts":
-        return Shifts(*(each[chosen] for each in vars(self).values()))
+_ROWS_AT_ONCE = 5000
 
 
 def lasting_runs(history: History) -> int:
     """So many spikes in a row are not expected anywhere in a fleet of this size."""
     chances = max(len(history.latest) * len(history.subject), 1) * RUNS_KEPT
-    return max(3, math.ceil(math.log(FALSE_INCIDENTS / chances, _SPIKE_RATE)))
-
-
-def is_resolvable(history: History, columns: Ints, low: Floats, high: Floats) -> Mask:
-    gap_ms = np.exp(high) - np.exp(low)
-    resolvable: Mask = (history.subject[columns] != TPM) | (gap_ms > _TPM_RESOLUTION_MS)
-    return resolvable
+    return max(3, math.ceil(math.log(FALSE_INCIDENTS / chances, SPIKE_RATE)))
 
 
 def shifts_in(history: History) -> Shifts:
@@ -58,21 +38,21 @@ def shifts_in(history: History) -> Shifts:
         (count(earlier) >= _MIN_RUNS_BEFORE)
         & (found.after - found.before >= LARGE)
         & (lowest - found.before > LARGE * 0.75)
-        & is_resolvable(history, columns, found.before, lowest)
+        & (lowest - found.before > least_step(history, columns, found.before))
     )
     found, lowest = found.only(lasting), lowest[lasting]
-    return found.only(lowest - found.before > _NOISE_WIDTHS * _noise(history, found))
+    return found.only(lowest - found.before > NOISE_WIDTHS * _noise(history, found))
 
 
 def _rises(values: Floats, runs: int) -> tuple[Ints, Ints]:
     """The rows and columns where so many values in a row are well above the one before."""
-    risen = np.zeros(values.shape, dtype=bool)
+    found = [np.empty((0, 2), dtype=int)]
     for start in range(0, len(values), _ROWS_AT_ONCE):
-        some = values[start : start + _ROWS_AT_ONCE + runs]
+        some = values[start : start + _ROWS_AT_ONCE + runs].astype(np.float32)
         if len(some) > runs:
             lowest = reduce(np.minimum, (some[1 + n :][: len(some) - runs] for n in range(runs)))
-            risen[start + 1 :][: len(lowest)] = lowest - some[:-runs] > LARGE / 2
-    rows, columns = np.nonzero(risen)
+            found.append(np.argwhere(lowest - some[:-runs] > LARGE / 2) + np.array([start + 1, 0]))
+    rows, columns = np.concatenate(found).T
     return rows, columns
 
 

@@ -42,6 +42,7 @@ _NOTE = sa.text("""
     UPDATE fleet_hosts SET
         last_seen_at = now(),
         silent_at = now() + :patience,
+        patience = :patience,
         cloned = cloned OR (former_machine = :machine) IS TRUE OR EXISTS (
             SELECT FROM fleet_runs WHERE fleet_host_id = :host AND sequence = :sequence
         ),

@@ -7,25 +7,11 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from trustbench.fleets.enrolment import hosts
-from trustbench.fleets.models import FleetHost
+from trustbench.fleets.models import HEALTH, FleetHost
 from trustbench.fleets.schemas import (
     HostCounts,
 )
-from trustbench.fleets.vocabulary import HostState
-
-_COUNTED = {
-    "silent": hosts.FLAGS["silent"],
-    "cloned": hosts.FLAGS["cloned"],
-    "outliers": hosts.FLAGS["outlier"],
-}
-_FLAGGED = sa.select(
-    *(
-        sa.select(sa.func.count())
-        .where(FleetHost.team_id == sa.bindparam("team"), FleetHost.state == HostState.ACTIVE, flag)
-        .label(counted)
-        for counted, flag in _COUNTED.items()
-    )
-)
+from trustbench.fleets.vocabulary import Health, HostState
 
 
 class Census(NamedTuple):
@@ -33,22 +19,32 @@ class Census(NamedTuple):
     firmware: dict[str, Counter[str | None]]
     """Active hosts by platform, then by firmware."""
     advisories: Counter[str]
+    health: dict[str | None, Counter[Health]]
+    """Active hosts by platform."""
+
+    @property
+    def by_health(self) -> Counter[Health]:
+        return sum(self.health.values(), Counter[Health]())
 
 
 def census(session: Session, team_id: int) -> Census:
     alike = FleetHost.state, FleetHost.platform_id, FleetHost.firmware, FleetHost.advisories
-    query = sa.select(*alike, sa.func.count()).where(FleetHost.team_id == team_id)
-    counts = Counter[str](session.execute(_FLAGGED, {"team": team_id}).one()._asdict())
+    flagged = (sa.func.count().filter(flag).label(name) for name, flag in hosts.FLAGS.items())
+    query = sa.select(*alike, HEALTH.label("health"), sa.func.count().label("hosts"), *flagged)
+    counts: Counter[str] = Counter()
     firmware: dict[str, Counter[str | None]] = defaultdict(Counter)
+    health: dict[str | None, Counter[Health]] = defaultdict(Counter)
     advisories: Counter[str] = Counter()
-    for state, platform, version, flaws, n in session.execute(query.group_by(*alike)):
-        counts[state] += n
-        if state is not HostState.ACTIVE:
+    for row in session.execute(query.filter_by(team_id=team_id).group_by(*alike, "health")):
+        counts[row.state] += row.hosts
+        if row.state is not HostState.ACTIVE:
             continue
-        advisories.update(dict.fromkeys(flaws, n))
-        if platform:
-            firmware[platform][version] += n
+        counts.update(silent=row.silent, cloned=row.cloned, outliers=row.outlier)
+        advisories.update(dict.fromkeys(row.advisories, row.hosts))
+        health[row.platform_id][row.health] += row.hosts
+        if row.platform_id:
+            firmware[row.platform_id][row.firmware] += row.hosts
         else:
-            counts["awaiting_first_run"] += n
+            counts["awaiting_first_run"] += row.hosts
     totals = HostCounts(**{name: counts[name] for name in HostCounts.model_fields})
-    return Census(totals, firmware, advisories)
+    return Census(totals, firmware, advisories, health)

@@ -12,8 +12,7 @@ from trustbench.accounts import teams
 from trustbench.fleets.enrolment import tokens
 from trustbench.fleets.enrolment.admission import MACHINE_PATTERN, mark_pending, revoked
 from trustbench.fleets.models import (
-    DEFAULT_INTERVAL,
-    SILENT_INTERVALS,
+    DEFAULT_PATIENCE,
     Analysis,
     FleetHost,
     FleetRun,
@@ -64,6 +63,8 @@ def join(session: Session, kind: TokenKind, file: bytes) -> Joined:
         if kind is TokenKind.CLAIM and token.uses:
             raise tokens.refusal(kind, "has been used")
         token.uses += 1
+        host.joined_at = datetime.now(UTC)
+        host.silent_at = host.joined_at + DEFAULT_PATIENCE
         _activate(session, host)
         _inherit_public_runs(session, host)
     elif request.machine and host.machine not in (None, request.machine):
@@ -83,6 +84,7 @@ def update(session: Session, host: FleetHost, changes: HostUpdate) -> None:
         _relabel(host, changes.labels)
     if changes.cloned is False:
         host.cloned, host.machine, host.former_machine = False, None, None
+        host.checked = None
         session.execute(sa.update(FleetRun).filter_by(fleet_host_id=host.id).values(sequence=None))
         mark_pending(session, host.team_id)
     if changes.state is HostState.ACTIVE and host.state is not HostState.ACTIVE:
@@ -90,6 +92,16 @@ def update(session: Session, host: FleetHost, changes: HostUpdate) -> None:
     elif changes.state and changes.state is not host.state:
         host.state = changes.state
         mark_pending(session, host.team_id)
+
+
+def delete(session: Session, host: FleetHost) -> None:
+    """A worker then deletes its private runs, as it does those of a deleted team."""
+    # Waits for an analysis, which may be about to write this host's baseline.
+    session.execute(
+        sa.select(Analysis.team_id).filter_by(team_id=host.team_id).with_for_update(key_share=True)
+    )
+    session.delete(host)
+    mark_pending(session, host.team_id)
 
 
 def set_publishing(session: Session, team_id: int, publish: bool) -> None:
@@ -103,13 +115,15 @@ def set_publishing(session: Session, team_id: int, publish: bool) -> None:
     else:
         session.execute(sa.delete(Publisher).filter_by(team_id=team_id))
     own = sa.select(FleetRun.run_id).where(FleetRun.fleet_host_id.in_(hosts), ~FleetRun.inherited)
+    # Without its signed bytes, nobody could check a run.
+    own = own.where(~FleetRun.thinned)
     visibility = Visibility.PUBLIC if publish else Visibility.PRIVATE
     runs = Run.id.in_(own) & (Run.visibility != visibility)
     decisions.set_visibility(session, runs, visibility, team_id)
 
 
 def delete_abandoned_runs(session: Session, limit: int = 1000) -> None:
-    """A deleted team's private runs go with it. Those that it had published stay."""
+    """The private runs of a deleted host or team go with it. Published ones stay."""
     abandoned = sa.select(FleetRun.run_id).filter_by(fleet_host_id=None).limit(limit)
     if ids := session.scalars(abandoned.with_for_update(skip_locked=True)).all():
         decisions.delete(session, Run.id.in_(ids) & (Run.visibility == Visibility.PRIVATE))
@@ -117,9 +131,8 @@ def delete_abandoned_runs(session: Session, limit: int = 1000) -> None:
 
 
 def _activate(session: Session, host: FleetHost) -> None:
-    host.state, host.joined_at = HostState.ACTIVE, datetime.now(UTC)
-    host.silent_at = host.joined_at + DEFAULT_INTERVAL * SILENT_INTERVALS
-    host.former_machine = None
+    """Only a run ends a silence, and only an analysis vouches for the host again."""
+    host.state, host.former_machine, host.checked = HostState.ACTIVE, None, None
     session.add(host)
     try:
         session.flush()

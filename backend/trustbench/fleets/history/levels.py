@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 from trustbench.catalog import Series, Subject
 from trustbench.fleets.detection.history import groups
 from trustbench.fleets.detection.outliers import outliers_in
-from trustbench.fleets.detection.robust import Ints, count, median
+from trustbench.fleets.detection.robust import Mask, count, median
 from trustbench.fleets.history.timeline import Timeline, numbered
 from trustbench.fleets.models import Analysis, FleetHost
 from trustbench.fleets.schemas import HostOutlier
@@ -36,26 +36,23 @@ class Typical(Schema):
 
 
 def typical_figures(timeline: Timeline) -> list[Typical]:
-    rows, found = _current_rows(timeline), []
+    rows, found = timeline.history.current, []
     for series in KEY_SERIES:
         if series.key not in timeline.columns:
             continue
         levels = timeline.history.level_up_to(rows, np.array([timeline.columns[series.key]]))[:, 0]
-        settings = [
-            (each.tpm_platform, each.profile, each.transport, each.passthrough)
-            if series.subject is Subject.TPM
-            else (each.cpu_platform, each.profile, None, False)
-            for each in timeline.setups
-        ]
-        for alike in groups(numbered(settings)[timeline.setup_numbers[rows]]):
-            platform, profile, transport, passed = settings[timeline.setup_numbers[rows[alike[0]]]]
+        subject = series.subject
+        kinds = [(each.platform_of(subject), each.pool_of(subject)) for each in timeline.setups]
+        for alike in groups(numbered(kinds)[timeline.setup_numbers[rows]]):
+            setup = timeline.setup(rows[alike[0]])
+            platform, pool = setup.platform_of(subject), setup.pool_of(subject)
             if platform and (hosts := int(count(levels[alike]))):
                 typical = Typical(
                     series=series.key,
                     platform=platform,
-                    profile=profile,
-                    transport=transport,
-                    passthrough=passed,
+                    profile=Profile.QUICK if pool.quick else Profile.STANDARD,
+                    transport=pool.transport,
+                    passthrough=pool.passthrough,
                     hosts=hosts,
                     value_ms=milliseconds(float(median(levels[alike]))),
                 )
@@ -67,10 +64,11 @@ def typical_of(analysis: Analysis | None) -> list[Typical]:
     return [Typical.model_validate(each) for each in analysis.typical] if analysis else []
 
 
-def mark_outliers(session: Session, team_id: int, timeline: Timeline) -> None:
-    rows = _current_rows(timeline)
+def mark_outliers(session: Session, team_id: int, timeline: Timeline, explained: Mask) -> None:
+    """Leaves out the hosts whose level an incident explains, among `history.current`."""
+    rows = timeline.history.current[~explained]
     kinds = [
-        (each.pool, each.tpm_platform, *map(each.facts.get, _IDENTICAL_IN))
+        (each.pool_of(Subject.TPM), each.tpm_platform, *map(each.facts.get, _IDENTICAL_IN))
         for each in timeline.setups
     ]
     found = {
@@ -96,11 +94,3 @@ def mark_outliers(session: Session, team_id: int, timeline: Timeline) -> None:
     ]
     if changes:
         session.execute(sa.update(FleetHost), changes)
-
-
-def _current_rows(timeline: Timeline) -> Ints:
-    """Each host's latest run, whatever its pool."""
-    history = timeline.history
-    rows = history.latest[np.argsort(-history.time[history.latest], kind="stable")]
-    current: Ints = rows[np.unique(history.host[rows], return_index=True)[1]]
-    return current

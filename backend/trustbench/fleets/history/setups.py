@@ -3,20 +3,33 @@
 import hashlib
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
+from pydantic import Field
 from sqlalchemy.orm import Session
 
-from trustbench.catalog import Series
+from trustbench.catalog import Subject
+from trustbench.fleets.detection.history import ALL_FAILED, TAIL_STEPS
 from trustbench.fleets.detection.robust import Floats
 from trustbench.fleets.models import SetupRow
 from trustbench.fleets.vocabulary import Fact
+from trustbench.method.pool import Pool
 from trustbench.runs.facts import RunFacts
 from trustbench.runs.vocabulary import Profile, Transport
 from trustbench.web.schema import Schema
 
 _FIGURE = np.dtype("<f4")
+TROUBLE = np.dtype([("tail", "u1"), ("failures", "u1")])
+"""A stored format, in the units of `history.Troubles`."""
+
+
+class Trouble(NamedTuple):
+    tail: float
+    """The 95th percentile over the ranked figure."""
+    failed: float
+    """The share of attempts."""
 
 
 class Setup(Schema):
@@ -29,11 +42,20 @@ class Setup(Schema):
     cpu_platform: str | None
     facts: dict[Fact, str]
     series: list[str]
+    failed: list[str] = Field(default_factory=list)
+    """Series of which every attempt failed."""
+    skipped: list[str] = Field(default_factory=list)
+    """Series that the agent was asked for and found no way to try."""
 
-    @cached_property
-    def pool(self) -> str:
-        """Only runs of one pool are compared."""
-        return f"{self.profile}/{self.transport or ''}"
+    @property
+    def platform(self) -> str | None:
+        return self.tpm_platform or self.cpu_platform
+
+    def platform_of(self, subject: Subject) -> str | None:
+        return self.tpm_platform if subject is Subject.TPM else self.cpu_platform
+
+    def pool_of(self, subject: Subject) -> Pool:
+        return Pool.of(subject, self.profile, self.transport, self.passthrough)
 
     @cached_property
     def digest(self) -> bytes:
@@ -58,11 +80,12 @@ def facts_of(run: RunFacts, firmware: str | None) -> dict[Fact, str]:
     return {fact: value for fact, value in facts.items() if isinstance(value, str) and value}
 
 
-def figure_ms(series: Series, median_ms: float, p5_ms: float, throughput: float) -> float:
-    """The figure that boards rank, as the time for one operation, so that more is always worse."""
-    if series.metric.unit == "ops/s":
-        return 1000 / throughput
-    return p5_ms if series.metric.statistic == "p5" else median_ms
+def pack_troubles(measured: Sequence[Trouble]) -> bytes:
+    records = np.zeros(len(measured), dtype=TROUBLE)
+    tails = np.log(np.maximum([each.tail for each in measured], 1)) * TAIL_STEPS
+    records["tail"] = np.minimum(np.rint(tails), np.iinfo(np.uint8).max)
+    records["failures"] = np.rint(np.multiply([each.failed for each in measured], ALL_FAILED))
+    return records.tobytes()
 
 
 def pack(figures: Sequence[float] | Floats) -> bytes:

@@ -1,180 +1,127 @@
-"""Keeps incidents in step with what detection finds: opens, updates and resolves them."""
+"""One look at a fleet's incidents: what is accepted, what is new, and what is over."""
 
-from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 import numpy as np
 import sqlalchemy as sa
-from sqlalchemy.orm import Session, selectinload
+from sqlalchemy.orm import selectinload
 
-from trustbench.accounts.models import Team
-from trustbench.alerts import Event, notify
-from trustbench.fleets.detection.findings import Change, Finding
-from trustbench.fleets.detection.recovery import recovered
+from trustbench.fleets.detection.contrasts import Allowance
+from trustbench.fleets.detection.detect import detect, explain
+from trustbench.fleets.detection.findings import Change
+from trustbench.fleets.detection.lapses import Lapses, lapses_in
 from trustbench.fleets.detection.robust import Mask
-from trustbench.fleets.detection.shifts import Shifts
-from trustbench.fleets.history.timeline import FACTS, Timeline, Track
-from trustbench.fleets.incidents import naming, records
-from trustbench.fleets.models import Incident, IncidentHost
-from trustbench.fleets.vocabulary import UNSETTLED, IncidentStatus
-from trustbench.fleets.wording import describe_effect
-
-_EFFECTS_IN_ALERT = 10
+from trustbench.fleets.enrolment.hosts import FLAGS
+from trustbench.fleets.incidents import acceptance, filing, lifecycle
+from trustbench.fleets.incidents.cases import Case, Look
+from trustbench.fleets.incidents.lifecycle import Step
+from trustbench.fleets.models import FleetHost, Incident, IncidentHost
+from trustbench.fleets.vocabulary import UNSETTLED, HostState, IncidentStatus, Symptom
 
 
-@dataclass(eq=False)
-class _Case:
-    incident: Incident
-    members: dict[Track, IncidentHost]
+@dataclass(frozen=True)
+class Review:
+    lapses: Lapses
+    doubts: set[Change]
+    affected: set[int]
+    """The hosts that keep an incident open."""
+    accepted: set[int]
+    """The hosts that are still at a level that was accepted."""
 
 
-def settled_rows(session: Session, team_id: int, timeline: Timeline) -> Mask:
-    """An accepted change is not settled: its incident goes on taking the hosts that it reaches."""
-    over = (Incident.status == IncidentStatus.RESOLVED) | (
-        (Incident.status == IncidentStatus.ACCEPTED) & (Incident.causes == [])
+def review(look: Look) -> Review:
+    history, attendance = look.timeline.history, _Attendance.of(look)
+    cases: list[Case] = []
+    allowances: list[Allowance] = []
+    accepted: set[int] = set()
+    for incident in _current_incidents(look):
+        case = Case.load(look, incident)
+        if incident.status is IncidentStatus.ACCEPTED:
+            allowances += acceptance.apply(case)
+            accepted.update(track.host for track in case.unrecovered)
+        elif incident.status in UNSETTLED or _reopens(case, attendance):
+            cases.append(case)
+        # Lets go of the members of settled incidents, which add up over the years.
+        look.session.flush()
+
+    detection = detect(history, _settled_rows(look), allowances)
+    for finding in detection.findings:
+        filing.file(look, cases, finding, allowances)
+    for case in cases:
+        case.mark_recovered()
+        # What a change explains is not reported again. Only what goes beyond it is.
+        if case.causes and case.incident.symptom is Symptom.SLOWER:
+            case.raise_baselines()
+    lapses = lapses_in(history, look.baselines.current, look.baselines.usual)
+    for finding in explain(history, detection, lapses):
+        filing.file(look, cases, finding, allowances)
+
+    affected: set[int] = set()
+    for case in cases:
+        affected |= (holding := attendance.holding_open(case))
+        _conclude(case, is_over=not holding)
+    return Review(lapses, detection.doubts, affected, accepted)
+
+
+@dataclass(frozen=True)
+class _Attendance:
+    active: set[int]
+    silent: set[int]
+
+    @staticmethod
+    def of(look: Look) -> "_Attendance":
+        query = sa.select(FleetHost.id, FLAGS["silent"].label("silent"))
+        rows = look.session.execute(
+            query.filter_by(team_id=look.team_id, state=HostState.ACTIVE)
+        ).all()
+        return _Attendance({row.id for row in rows}, {row.id for row in rows if row.silent})
+
+    def holding_open(self, case: Case) -> set[int]:
+        """A few silent hosts do not outweigh the many that were seen to recover."""
+        unrecovered = {track.host for track in case.unrecovered}
+        waited_for = unrecovered & self.active
+        seen_well = len({track.host for track in case.members} - unrecovered)
+        return set() if waited_for <= self.silent and len(waited_for) < seen_well else waited_for
+
+
+def _current_incidents(look: Look) -> Sequence[Incident]:
+    """Locked, so that a member's decision comes wholly before this look or after it."""
+    unrecovered = (
+        sa.select(IncidentHost.incident_id)
+        .join(FleetHost)
+        .where(IncidentHost.incident_id == Incident.id, ~IncidentHost.recovered)
+        .where(FleetHost.state == HostState.ACTIVE)
     )
+    query = sa.select(Incident).filter_by(team_id=look.team_id).order_by(Incident.id)
+    query = query.where((Incident.status != IncidentStatus.RESOLVED) | unrecovered.exists())
+    locked = query.with_for_update(key_share=True, of=Incident)
+    return look.session.scalars(locked.options(selectinload(Incident.handler))).all()
+
+
+def _reopens(case: Case, attendance: _Attendance) -> bool:
+    case.mark_recovered()
+    case.count_hosts()
+    if not attendance.holding_open(case):
+        return False
+    lifecycle.move(case.incident, Step.REOPEN)
+    lifecycle.announce(case.look.session, case.incident, Step.REOPEN)
+    return True
+
+
+def _settled_rows(look: Look) -> Mask:
+    """The first bad runs of incidents that are accepted or resolved, which are not found again."""
     runs = sa.select(sa.func.unnest(IncidentHost.run_ids)).join(Incident)
-    ids = session.scalars(runs.where(Incident.team_id == team_id, over)).all()
-    return np.isin(timeline.run_ids, ids)
+    runs = runs.where(Incident.team_id == look.team_id, Incident.status.not_in(UNSETTLED))
+    ids = look.session.scalars(runs.where(Incident.symptom == Symptom.SLOWER)).all()
+    return np.isin(look.timeline.run_ids, ids)
 
 
-def record(session: Session, team_id: int, timeline: Timeline, findings: list[Finding]) -> None:
-    unmatched = _current_cases(session, team_id)
-    cases, opened = list(unmatched), []
-    for finding in findings:
-        case = next((each for each in unmatched if _matches(each, timeline, finding)), None)
-        if case:
-            unmatched.remove(case)
-        else:
-            case = _open(session, team_id)
-            opened.append(case)
-        _update(session, case, timeline, finding)
-
-    for case in cases + opened:
-        incident = case.incident
-        over = incident.status in UNSETTLED and _has_recovered(case, timeline)
-        if over:
-            incident.status = IncidentStatus.RESOLVED
-            incident.closed_at = incident.updated_at = datetime.now(UTC)
-        # Nobody needs waking for one that was over before it was found.
-        if over != (case in opened):
-            _alert(session, incident)
-
-
-def _current_cases(session: Session, team_id: int) -> list[_Case]:
-    current = (Incident.team_id == team_id) & (Incident.status != IncidentStatus.RESOLVED)
-    found = sa.select(Incident).where(current).order_by(Incident.id).with_for_update(key_share=True)
-    locked = session.scalars(found.options(selectinload(Incident.handler))).all()
-    members: dict[int, dict[Track, IncidentHost]] = defaultdict(dict)
-    for member in session.scalars(sa.select(IncidentHost).join(Incident).where(current)):
-        members[member.incident_id][Track(member.fleet_host_id, member.pool)] = member
-    return [_Case(incident, members[incident.id]) for incident in locked]
-
-
-def _matches(case: _Case, timeline: Timeline, finding: Finding) -> bool:
-    """By a cause that they share or, where either has none, by a host's first slow run."""
-    causes = _causes(case.incident, timeline)
-    if causes and finding.causes:
-        return any(cause in causes for cause in finding.causes)
-    onsets = [run for member in case.members.values() for run in member.run_ids]
-    # The run at which a shift seems to start can move by one as later runs arrive.
-    rows = np.flatnonzero(np.isin(timeline.run_ids, onsets))
-    track = timeline.history.track
-    return any(
-        ((np.abs(finding.rows - row) <= 1) & (track[finding.rows] == track[row])).any()
-        for row in rows
-    )
-
-
-def _open(session: Session, team_id: int) -> _Case:
-    now = datetime.now(UTC)
-    times = dict.fromkeys(("started_at", "opened_at", "updated_at"), now)
-    incident = Incident(
-        team_id=team_id, status=IncidentStatus.OPEN, causes=[], effects=[], handler=None, **times
-    )
-    session.add(incident)
-    session.flush()
-    return _Case(incident, {})
-
-
-def _update(session: Session, case: _Case, timeline: Timeline, finding: Finding) -> None:
-    incident = case.incident
-    causes = _causes(incident, timeline)
-    if causes and not finding.causes:
-        return
-    found = naming.members(timeline, finding)
-    if causes and causes[0] not in finding.causes:
-        # Later hosts have cleared the first suspect, and so the hosts that took only that change.
-        for track in case.members.keys() - found.keys():
-            session.delete(case.members.pop(track))
-    for track, member in found.items():
-        known = case.members.setdefault(track, member)
-        if known is member:
-            member.incident_id = incident.id
-            session.add(member)
-        else:
-            known.series, known.previous = member.series, member.previous
-            known.before_ms, known.after_ms = member.before_ms, member.after_ms
-            known.run_ids = sorted({*known.run_ids, *member.run_ids})
-
-    # As its first hosts' runs leave the history, a finding knows less than the incident does.
-    if 2 * len(found) >= len(case.members):
-        incident.causes = [
-            each.model_dump(mode="json") for each in naming.causes(timeline, finding)
-        ]
-        incident.effects = [each.model_dump() for each in naming.effects(timeline, finding)]
-    incident.hosts = len({track.host for track in case.members})
-    incident.started_at = min(member.started_at for member in case.members.values())
-    if session.is_modified(incident):
-        incident.updated_at = datetime.now(UTC)
-
-
-def _has_recovered(case: _Case, timeline: Timeline) -> bool:
-    """Marks each host. One that was retired no longer keeps the incident open."""
-    incident = case.incident
-    watched = {
-        timeline.latest_rows[track]: member
-        for track, member in case.members.items()
-        if track in timeline.latest_rows and member.series in timeline.columns
-    }
-    members = list(watched.values())
-    if not members:
-        return True
-    slowed = Shifts(
-        np.array(list(watched)),
-        np.array([timeline.columns[member.series] for member in members]),
-        np.log([member.before_ms for member in members]),
-        np.log([member.after_ms for member in members]),
-    )
-    previous = np.array([timeline.number_of(member.previous) for member in members])
-    step = float(np.log1p(records.effects_of(incident)[0].percent / 100))
-    back = recovered(timeline.history, _causes(incident, timeline), step, slowed, previous)
-    for member, is_back in zip(members, back.tolist(), strict=True):
-        member.recovered = is_back
-    incident.recovered_hosts = len({each.fleet_host_id for each in members if each.recovered})
-    return bool(back.all())
-
-
-def _causes(incident: Incident, timeline: Timeline) -> list[Change]:
-    return [
-        Change(FACTS.index(cause.fact), timeline.number_of(cause.after))
-        for cause in records.causes_of(incident)
-    ]
-
-
-def _alert(session: Session, incident: Incident) -> None:
-    described = records.listing(incident)
-    resolved = incident.status is IncidentStatus.RESOLVED
-    lines = [
-        f"{describe_effect(each)}: {each.before_ms:,.4g} ms to {each.after_ms:,.4g} ms"
-        for each in described.effects[:_EFFECTS_IN_ALERT]
-    ]
-    event = Event(
-        type="incident.resolved" if resolved else "incident.opened",
-        title=f"Resolved: {described.headline}" if resolved else described.headline,
-        text="Its hosts have recovered or left the fleet." if resolved else "\n".join(lines),
-        path=records.page_of(session.get_one(Team, incident.team_id).public_id, incident),
-        data={"incident": described.model_dump(mode="json")},
-    )
-    notify(session, incident.team_id, event)
+def _conclude(case: Case, *, is_over: bool) -> None:
+    case.measure_extent()
+    case.count_hosts()
+    if is_over:
+        lifecycle.move(case.incident, Step.RESOLVE)
+    # Nobody needs waking for one that was over before it was found.
+    if is_over != case.is_new:
+        lifecycle.announce(case.look.session, case.incident, Step.RESOLVE if is_over else Step.OPEN)

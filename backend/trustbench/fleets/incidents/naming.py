@@ -3,12 +3,13 @@
 import math
 from collections import Counter
 
-import numpy as np
-
-from trustbench.fleets.detection.findings import Finding
-from trustbench.fleets.history.timeline import FACTS, Timeline, Track
+from trustbench.fleets.detection.findings import Effect, Finding
+from trustbench.fleets.detection.robust import median
+from trustbench.fleets.history.timeline import FACTS, Timeline
+from trustbench.fleets.incidents.cases import Look
 from trustbench.fleets.models import IncidentHost
 from trustbench.fleets.schemas import FactChange, SeriesEffect
+from trustbench.fleets.vocabulary import Symptom
 from trustbench.fleets.wording import milliseconds, percent, series_fields
 
 
@@ -22,46 +23,44 @@ def causes(timeline: Timeline, finding: Finding) -> list[FactChange]:
     return named
 
 
-def effects(timeline: Timeline, finding: Finding) -> list[SeriesEffect]:
-    return [
-        SeriesEffect(
-            **series_fields(timeline.series[effect.column]),
-            percent=percent(effect.step),
-            low=_percent_if_known(effect.step - effect.margin),
-            high=_percent_if_known(effect.step + effect.margin),
-            before_ms=milliseconds(effect.before),
-            after_ms=milliseconds(effect.after),
-            hosts=effect.hosts,
-            unchanged_percent=_percent_if_known(effect.drift),
-        )
-        for effect in finding.effects
-    ]
+def effects(look: Look, finding: Finding) -> list[SeriesEffect]:
+    return [_effect(look, finding, effect) for effect in finding.effects]
 
 
-def members(timeline: Timeline, finding: Finding) -> dict[Track, IncidentHost]:
-    """Each host with the first of the finding's series in which it slowed as the others did."""
-    columns = np.array([effect.column for effect in finding.effects])
-    before, after = timeline.history.levels_around(finding.rows, columns)
-    slowed = after - before > np.array([effect.step / 2 for effect in finding.effects])
-    choices = np.argmax(slowed.astype(int) + ~np.isnan(after - before), axis=1)
-    fact = FACTS[min(finding.causes).fact] if finding.causes else None
+def show(
+    look: Look, member: IncidentHost, symptom: Symptom, column: int, before: float, after: float
+) -> None:
+    """Sets the series and the figures with which the incident's page lists a host."""
+    member.series = look.timeline.series[column].key
+    if symptom is Symptom.FAILING:
+        member.failed_percent = round(100 * after, 1)
+        before = after = look.baselines.usual[look.timeline.places[member.fleet_host_id], column]
+    member.before_ms, member.after_ms = _time(before), _time(after)
 
-    found: dict[Track, IncidentHost] = {}
-    for at, (row, choice) in enumerate(zip(finding.rows.tolist(), choices, strict=True)):
-        effect, track = finding.effects[choice], timeline.track(row)
-        member = IncidentHost(
-            fleet_host_id=track.host,
-            pool=track.pool,
-            started_at=timeline.moment(row),
-            run_ids=[],
-            previous=timeline.setup(row - 1).facts.get(fact) if fact else None,
-            series=timeline.series[effect.column].key,
-            before_ms=milliseconds(np.nan_to_num(before[at, choice], nan=effect.before)),
-            after_ms=milliseconds(np.nan_to_num(after[at, choice], nan=effect.after)),
-            recovered=False,
-        )
-        found.setdefault(track, member).run_ids.append(int(timeline.run_ids[row]))
-    return found
+
+def _effect(look: Look, finding: Finding, effect: Effect) -> SeriesEffect:
+    failed_percent = None
+    if finding.symptom is Symptom.FAILING:
+        failed_percent = round(100 * effect.after, 1)
+        places = [look.timeline.places[host] for host in look.timeline.history.host[finding.rows]]
+        usual = float(median(look.baselines.usual[places, effect.column]))
+        effect = effect._replace(step=0, margin=math.nan, before=usual, after=usual)
+    return SeriesEffect(
+        **series_fields(look.timeline.series[effect.column]),
+        percent=percent(effect.step),
+        low=_percent_if_known(effect.step - effect.margin),
+        high=_percent_if_known(effect.step + effect.margin),
+        before_ms=_time(effect.before),
+        after_ms=_time(effect.after),
+        failed_percent=failed_percent,
+        hosts=effect.hosts,
+        unchanged_percent=_percent_if_known(effect.drift),
+    )
+
+
+def _time(level: float) -> float:
+    """Zero for a series that never worked."""
+    return 0 if math.isnan(level) else milliseconds(level)
 
 
 def _percent_if_known(step: float) -> float | None:

@@ -1,13 +1,10 @@
 """Reading incidents, and what people do with them."""
 
 from collections.abc import Collection, Sequence
-from datetime import UTC, datetime
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, joinedload
 
-from trustbench.accounts.models import User
-from trustbench.fleets.enrolment.admission import mark_pending
 from trustbench.fleets.models import FleetHost, Incident, IncidentHost
 from trustbench.fleets.schemas import (
     AffectedHost,
@@ -16,11 +13,14 @@ from trustbench.fleets.schemas import (
     IncidentOut,
     SeriesEffect,
 )
-from trustbench.fleets.vocabulary import UNSETTLED, IncidentStatus
+from trustbench.fleets.vocabulary import UNSETTLED, HostState, IncidentStatus
 from trustbench.fleets.wording import headline
 from trustbench.problems import Problem
 
 AFFECTED_SHOWN = 200
+_SEVERITY = sa.func.coalesce(
+    IncidentHost.failed_percent, IncidentHost.after_ms / sa.func.nullif(IncidentHost.before_ms, 0)
+)
 
 
 def find(session: Session, team_id: int, public_id: str, *, lock: bool = False) -> Incident:
@@ -42,16 +42,15 @@ def newest(
     return session.scalars(query.where(Incident.status.in_(statuses)) if statuses else query).all()
 
 
-def handle(session: Session, incident: Incident, user: User | None, status: IncidentStatus) -> None:
-    """Acknowledges or accepts it. Doing so twice is harmless."""
-    if incident.status is status:
-        return
-    if incident.status not in UNSETTLED:
-        raise Problem(409, "incident-closed", f"This incident is already {incident.status}.")
-    incident.status, incident.handler, incident.updated_at = status, user, datetime.now(UTC)
-    if status is IncidentStatus.ACCEPTED:
-        incident.closed_at = incident.updated_at
-        mark_pending(session, incident.team_id)
+def still_affected(team_id: int) -> sa.Select[IncidentHost]:
+    """The active hosts that have not recovered, in each incident that is not settled."""
+    return (
+        sa.select(IncidentHost)
+        .join(Incident)
+        .join(FleetHost, FleetHost.id == IncidentHost.fleet_host_id)
+        .where(Incident.team_id == team_id, Incident.status.in_(UNSETTLED))
+        .where(~IncidentHost.recovered, FleetHost.state == HostState.ACTIVE)
+    )
 
 
 def causes_of(incident: Incident) -> list[FactChange]:
@@ -63,7 +62,7 @@ def effects_of(incident: Incident) -> list[SeriesEffect]:
 
 
 def headline_of(incident: Incident) -> str:
-    return headline(causes_of(incident), effects_of(incident), incident.hosts)
+    return headline(causes_of(incident), effects_of(incident), incident.hosts, incident.symptom)
 
 
 def page_of(team: str, incident: Incident) -> str:
@@ -75,7 +74,8 @@ def listing(incident: Incident) -> IncidentOut:
     return IncidentOut(
         id=incident.public_id,
         status=incident.status,
-        headline=headline(causes, effects, incident.hosts),
+        headline=headline(causes, effects, incident.hosts, incident.symptom),
+        symptom=incident.symptom,
         causes=causes,
         hosts=incident.hosts,
         recovered_hosts=incident.recovered_hosts,
@@ -93,7 +93,7 @@ def detail(session: Session, incident: Incident) -> IncidentDetail:
         sa.select(IncidentHost, FleetHost)
         .join(FleetHost)
         .where(IncidentHost.incident_id == incident.id)
-        .order_by((IncidentHost.after_ms / IncidentHost.before_ms).desc(), FleetHost.id)
+        .order_by(IncidentHost.recovered, _SEVERITY.desc(), FleetHost.id)
         .limit(AFFECTED_SHOWN)
     )
     affected = [
@@ -105,7 +105,9 @@ def detail(session: Session, incident: Incident) -> IncidentDetail:
             series=member.series,
             before_ms=member.before_ms,
             after_ms=member.after_ms,
+            failed_percent=member.failed_percent,
             recovered=member.recovered,
+            state=host.state,
         )
         for member, host in rows
     ]

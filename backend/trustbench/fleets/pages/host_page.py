@@ -1,5 +1,7 @@
 """One host: its facts, its incidents and its history."""
 
+from collections import defaultdict
+
 import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -21,6 +23,7 @@ from trustbench.fleets.schemas import (
 )
 from trustbench.fleets.vocabulary import Fact
 from trustbench.fleets.wording import milliseconds, percent, series_fields
+from trustbench.method.pool import Pool
 from trustbench.runs.facts import RunFacts
 from trustbench.runs.models import Run
 from trustbench.runs.schemas import AdvisoryOut
@@ -58,6 +61,7 @@ def history(session: Session, host: FleetHost, series: Series | None, limit: int
     series = series or next((each for each in KEY_SERIES + available if each.key in keys), None)
 
     runs: list[HistoryRun] = []
+    by_pool: dict[Pool, list[HistoryRun]] = defaultdict(list)
     facts: dict[Fact, str] = {}
     for row in rows:
         setup = setups[row.setup_id]
@@ -76,8 +80,11 @@ def history(session: Session, host: FleetHost, series: Series | None, limit: int
             shift_percent=None,
         )
         runs.append(run)
+        if run.value_ms and series:
+            by_pool[setup.pool_of(series.subject)].append(run)
         facts |= setup.facts
-    _annotate(runs)
+    for alike in by_pool.values():
+        _annotate(alike)
     return HostHistory(
         series=HistorySeries(**series_fields(series)) if series else None,
         available=[HistorySeries(**series_fields(each)) for each in available],
@@ -91,9 +98,7 @@ def _figure(setup: Setup, packed: bytes, series: Series | None) -> float | None:
     return milliseconds(np.log(float(unpack(packed)[setup.series.index(series.key)])))
 
 
-def _annotate(runs: list[HistoryRun]) -> None:
-    for pool in {(run.profile, run.transport) for run in runs}:
-        alike = [run for run in runs if (run.profile, run.transport) == pool and run.value_ms]
-        levels = np.log(np.array([run.value_ms for run in alike], dtype=float))
-        for position, step in change_points(levels).items():
-            alike[position].shift_percent = percent(step)
+def _annotate(alike: list[HistoryRun]) -> None:
+    levels = np.log(np.array([run.value_ms for run in alike], dtype=float))
+    for position, step in change_points(levels).items():
+        alike[position].shift_percent = percent(step)

@@ -1,7 +1,6 @@
 """The host table: search, filters, order and pages."""
 
 import base64
-import json
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal
 
@@ -9,14 +8,20 @@ import sqlalchemy as sa
 from pydantic import Field, TypeAdapter
 from sqlalchemy.orm import Session
 
-from trustbench.fleets.enrolment.hosts import FLAGS, Flag, listing, of_team, platforms_by_id
+from trustbench.fleets.enrolment.hosts import (
+    FLAGS,
+    Flag,
+    listing,
+    of_team,
+    platforms_by_id,
+    selected,
+)
 from trustbench.fleets.history.reading import COLUMN_FACTS
 from trustbench.fleets.models import FleetHost, Incident, IncidentHost
-from trustbench.fleets.schemas import FleetHostList, FleetHostOut, HostFacets
-from trustbench.fleets.vocabulary import HostState
+from trustbench.fleets.schemas import FleetHostList, FleetHostOut, HostFacets, HostSelection
+from trustbench.fleets.vocabulary import Health, HostState
 from trustbench.problems import Problem
 from trustbench.runs.models import PlatformRow
-from trustbench.web.schema import Schema
 from trustbench.web.spreadsheet import write_csv
 
 Sort = Literal[
@@ -40,26 +45,21 @@ _CURSOR = TypeAdapter(tuple[Annotated[str, Field(pattern=r"^[^\x00]*$")], ...])
 _CSV_COLUMNS = (
     *("id", "name", "site", "rack", "state", "platform", "firmware", "bios", "kernel", "agent"),
     *("joined_at", "last_seen_at", "silent", "cloned", "advisories", "outlier", "outlier_percent"),
-    "other_labels",
+    *("other_labels", "health"),
 )
 
 
-class HostFilters(Schema):
+class HostFilters(HostSelection):
     q: Annotated[str | None, Field(max_length=200)] = None
-    """Words that must each be part of the id, a label's value, the platform or a version."""
+    """Words that must each be part of the id, a label's value, the platform or a version.
+    `key=value` looks in that label alone."""
     state: HostState = HostState.ACTIVE
     flag: Flag | None = None
-    platform: str | None = None
+    health: Health | None = None
     firmware: str | None = None
     bios: str | None = None
     kernel: str | None = None
     agent: str | None = None
-    site: str | None = None
-    rack: str | None = None
-    label: Annotated[list[Annotated[str, Field(pattern="=")]], Field(max_length=16)] = Field(
-        default_factory=list
-    )
-    """`key=value`."""
     advisory: str | None = None
     incident: str | None = None
     sort: Sort = "name"
@@ -77,7 +77,7 @@ def page(session: Session, team_id: int, wanted: HostPage) -> FleetHostList:
         position, last = sa.tuple_(*keys), _read_cursor(wanted.cursor)
         query = query.where(position > last if wanted.order == "asc" else position < last)
     rows = session.execute(query.add_columns(*keys).limit(wanted.limit + 1)).all()
-    counted = sa.select(sa.func.count()).where(FleetHost.team_id == team_id, *_conditions(wanted))
+    counted = sa.select(sa.func.count()).where(*_conditions(team_id, wanted))
     return FleetHostList(
         hosts=[listing(row[0]) for row in rows[: wanted.limit]],
         total=session.execute(counted).scalar_one(),
@@ -109,18 +109,19 @@ def _ordered(
         sa.collate(key, "C") for key in (chosen, _NAME, FleetHost.public_id)
     ]
     order = keys if wanted.order == "asc" else [key.desc() for key in keys]
-    return of_team(team_id).where(*_conditions(wanted)).order_by(*order), keys
+    return of_team(team_id).where(*_conditions(team_id, wanted)).order_by(*order), keys
 
 
-def _conditions(wanted: HostFilters) -> Iterator[sa.ColumnElement[bool]]:
+def _conditions(team_id: int, wanted: HostFilters) -> Iterator[sa.ColumnElement[bool]]:
     yield FleetHost.state == wanted.state
     if wanted.flag:
         yield FLAGS[wanted.flag]
-    for name, column in _COLUMNS.items():
-        if value := getattr(wanted, name):
-            yield column == value
-    for key, _, value in (label.partition("=") for label in wanted.label):
-        yield FleetHost.labels[key].astext == value
+    if wanted.health:
+        yield FleetHost.health == wanted.health
+    yield from selected(team_id, wanted)
+    for fact in COLUMN_FACTS:
+        if value := getattr(wanted, fact.value):
+            yield _COLUMNS[fact] == value
     if wanted.advisory:
         yield FleetHost.advisories.contains([wanted.advisory])
     if wanted.incident:
@@ -131,13 +132,18 @@ def _conditions(wanted: HostFilters) -> Iterator[sa.ColumnElement[bool]]:
 
 
 def _mentions(word: str) -> sa.ColumnElement[bool]:
-    labels = sa.func.jsonb_path_query_array(FleetHost.labels, sa.literal_column("'$.*'"))
+    labels = sa.func.jsonb_each_text(FleetHost.labels).table_valued("key", "value")
+    key, equals, value = word.partition("=")
+    in_label = labels.c.value.icontains(word, autoescape=True)
+    if equals:
+        in_label |= (sa.func.lower(labels.c.key) == key.lower()) & labels.c.value.icontains(
+            value, autoescape=True
+        )
     versions = (_COLUMNS[fact] for fact in COLUMN_FACTS)
-    text = sa.func.concat_ws(" ", FleetHost.public_id, labels, *versions, type_=sa.Text)
+    text = sa.func.concat_ws(" ", FleetHost.public_id, *versions, type_=sa.Text)
     named = sa.select(PlatformRow.id).where(PlatformRow.name.icontains(word, autoescape=True))
-    # The labels are searched as JSON, which escapes quotes and backslashes.
-    escaped = json.dumps(word, ensure_ascii=False)[1:-1]
-    return text.icontains(escaped, autoescape=True) | FleetHost.platform_id.in_(named)
+    labelled = sa.select(labels).where(in_label).exists()
+    return text.icontains(word, autoescape=True) | FleetHost.platform_id.in_(named) | labelled
 
 
 def _write_cursor(keys: Sequence[str]) -> str:

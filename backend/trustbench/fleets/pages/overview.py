@@ -10,23 +10,27 @@ from trustbench.fleets.enrolment import hosts
 from trustbench.fleets.enrolment.admission import visibility_of
 from trustbench.fleets.enrolment.census import census
 from trustbench.fleets.history.levels import Typical, typical_of
+from trustbench.fleets.history.progress import progress_of
 from trustbench.fleets.incidents import records
-from trustbench.fleets.models import Analysis, FleetHost
+from trustbench.fleets.incidents.evidence import Evidence, judge
+from trustbench.fleets.models import FleetHost
 from trustbench.fleets.schemas import (
     FleetAdvisory,
     FleetHostOut,
     FleetOverview,
+    HealthCount,
     InventoryRow,
     PublicComparison,
     VersionCount,
 )
-from trustbench.fleets.vocabulary import UNSETTLED, HostState
+from trustbench.fleets.vocabulary import UNSETTLED, Health, HostState
 from trustbench.fleets.wording import series_fields
 from trustbench.method.pool import Pool
+from trustbench.method.selection import in_view
 from trustbench.method.vocabulary import LATEST, Cell
 from trustbench.platforms.advisories import listed_advisories
 from trustbench.rankings.store.models import StandingRow
-from trustbench.rankings.store.standings import read_standings
+from trustbench.rankings.store.standings import OWN_VIEWS, read_standings
 from trustbench.runs.schemas import PlatformOut
 from trustbench.runs.vocabulary import Visibility
 
@@ -41,8 +45,9 @@ _WORST_FIRST: dict[hosts.Flag, sa.ColumnElement[Any]] = {
 
 
 def overview(session: Session, team_id: int) -> FleetOverview:
-    counts, firmware, advisories = census(session, team_id)
-    analysis = session.get(Analysis, team_id)
+    progress, found = progress_of(session, team_id), census(session, team_id)
+    counts, firmware, advisories = found.counts, found.firmware, found.advisories
+    analysis, health = progress.analysis, found.by_health
     typical = typical_of(analysis)
     platforms = hosts.platforms_by_id(session, [*firmware, *(each.platform for each in typical)])
     unsettled = records.newest(session, team_id, UNSETTLED)
@@ -54,7 +59,20 @@ def overview(session: Session, team_id: int) -> FleetOverview:
         )
         for platform, versions in firmware.items()
     ]
+    judgement = judge(
+        Evidence.of_fleet(found.health),
+        incidents=len(unsettled),
+        behind=progress.is_behind(counts.active),
+    )
     return FleetOverview(
+        verdict=judgement.verdict,
+        reason=judgement.reason,
+        unvouched=[
+            HealthCount(health=each, why=each.why, hosts=health[each])
+            for each in Health
+            if health[each] and each is not Health.WELL
+        ],
+        backlog=progress.backlog,
         hosts=counts,
         publish=visibility_of(session, team_id) is Visibility.PUBLIC,
         analysed_at=analysis.finished_at if analysis else None,
@@ -87,9 +105,9 @@ def _against_public(
         StandingRow.series.in_({each.series for each in typical}),
         StandingRow.platform_id.in_(platforms),
         StandingRow.firmware == LATEST,
-        StandingRow.view == "all",
+        OWN_VIEWS,
     )
-    medians = {standing.setting.cell: standing.value for standing in standings}
+    medians = {standing.setting.cell: standing.value for standing in in_view(standings)}
     rows = []
     for own in sorted(typical, key=lambda each: (-each.hosts, each.platform)):
         series = Series.from_key(own.series)

@@ -2,16 +2,25 @@
 
 from typing import Annotated
 
-from fastapi import Query, Response
+from fastapi import Query, Request, Response
 from fastapi.responses import PlainTextResponse
 
-from trustbench.accounts.access import TeamMetricsDep, TeamOwnerDep, TeamReadDep
+from trustbench.accounts.access import TeamMetricsDep, TeamOwnerDep, TeamReadDep, TeamWriteDep
 from trustbench.accounts.routing import private_router
 from trustbench.fleets.enrolment import membership
 from trustbench.fleets.enrolment.admission import visibility_of
+from trustbench.fleets.history import retention
+from trustbench.fleets.incidents import baselines
 from trustbench.fleets.pages import gate, overview, prometheus
-from trustbench.fleets.schemas import FleetOverview, FleetSettings, Gate
-from trustbench.fleets.vocabulary import Fact
+from trustbench.fleets.routes.parameters import refuse_unknown, unknown_parameters
+from trustbench.fleets.schemas import (
+    BaselineChange,
+    FleetOverview,
+    FleetSettings,
+    Gate,
+    GateQuestion,
+    HostSelection,
+)
 from trustbench.problems import Problem
 from trustbench.runs.vocabulary import Visibility
 from trustbench.web.dependencies import SessionDep, SiteUrlDep
@@ -26,7 +35,10 @@ def get_fleet_overview(access: TeamReadDep, session: SessionDep) -> FleetOvervie
 
 @router.get("/fleet-settings")
 def get_fleet_settings(access: TeamReadDep, session: SessionDep) -> FleetSettings:
-    return FleetSettings(publish=visibility_of(session, access.team.id) is Visibility.PUBLIC)
+    return FleetSettings(
+        publish=visibility_of(session, access.team.id) is Visibility.PUBLIC,
+        keep_samples_days=retention.days_kept(session, access.team.id),
+    )
 
 
 @router.put("/fleet-settings")
@@ -35,25 +47,43 @@ def set_fleet_settings(
 ) -> FleetSettings:
     """Publishing is under CC BY 4.0. Opting out cannot recall copies that others have made."""
     membership.set_publishing(session, access.team.id, settings.publish)
-    return settings
+    if "keep_samples_days" in settings.model_fields_set:
+        retention.set_days_kept(session, access.team.id, settings.keep_samples_days)
+    return get_fleet_settings(access, session)
 
 
 @router.get("/gate")
 def get_gate(
+    question: Annotated[GateQuestion, Query()],
+    request: Request,
     access: TeamMetricsDep,
     session: SessionDep,
     site_url: SiteUrlDep,
-    change: Annotated[Fact | None, Query(description="Judge only this fact's change.")] = None,
-    to: Annotated[str | None, Query(max_length=256, description="Its new value.")] = None,
-    min_hosts: Annotated[
-        int | None, Query(ge=1, description="Five by default, or all of a smaller fleet.")
-    ] = None,
 ) -> Gate:
-    """Whether a roll-out may go on. Without a change, any open incident fails it."""
-    if bool(change) != bool(to):
-        raise Problem(422, "invalid-request", "Give both `change` and `to`, or neither.")
-    wanted = (change, to) if change and to else None
-    return gate.judge(session, access.team, wanted, min_hosts, site_url)
+    """Whether a roll-out may go on. It passes only where hosts were measured and found well."""
+    # A pipeline sends an unset variable as an empty value.
+    question.to = [value for value in question.to if value]
+    if len(question.change) != len(question.to):
+        raise Problem(422, "invalid-request", "Give a `to` for each `change`, or neither.")
+    return gate.ask(session, access.team, question, unknown_parameters(request, question), site_url)
+
+
+@router.post("/baselines/accept")
+def accept_baselines(
+    wanted: Annotated[HostSelection, Query()],
+    request: Request,
+    access: TeamWriteDep,
+    session: SessionDep,
+) -> BaselineChange:
+    """Hosts that are `uncompared` or `unmeasured` are held to the way in which they now measure."""
+    refuse_unknown(request, wanted)
+    return BaselineChange(hosts=baselines.accept_new_ways(session, access.team.id, wanted))
+
+
+@router.post("/baselines/undo-accept")
+def undo_accept_baselines(access: TeamWriteDep, session: SessionDep) -> BaselineChange:
+    """Undoes the latest such acceptance."""
+    return BaselineChange(hosts=baselines.undo_last_acceptance(session, access.team.id))
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

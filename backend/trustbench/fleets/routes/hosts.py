@@ -2,13 +2,14 @@
 
 from typing import Annotated
 
-from fastapi import Query, Response
+from fastapi import Query, Request, Response
 
 from trustbench.accounts.access import TeamReadDep, TeamWriteDep
 from trustbench.accounts.routing import private_router
 from trustbench.catalog import Series
 from trustbench.fleets.enrolment import hosts, membership
 from trustbench.fleets.pages import host_page, host_table
+from trustbench.fleets.routes.parameters import refuse_unknown
 from trustbench.fleets.schemas import (
     FleetHostDetail,
     FleetHostList,
@@ -28,16 +29,24 @@ class _Csv(Response):
 
 @router.get("/hosts")
 def list_fleet_hosts(
-    wanted: Annotated[host_table.HostPage, Query()], access: TeamReadDep, session: SessionDep
+    wanted: Annotated[host_table.HostPage, Query()],
+    request: Request,
+    access: TeamReadDep,
+    session: SessionDep,
 ) -> FleetHostList:
+    refuse_unknown(request, wanted)
     return host_table.page(session, access.team.id, wanted)
 
 
 @router.get("/hosts.csv", response_class=_Csv)
 def export_fleet_hosts(
-    wanted: Annotated[host_table.HostFilters, Query()], access: TeamReadDep, session: SessionDep
+    wanted: Annotated[host_table.HostFilters, Query()],
+    request: Request,
+    access: TeamReadDep,
+    session: SessionDep,
 ) -> Response:
     """Every host that the filters match."""
+    refuse_unknown(request, wanted)
     headers = {"Content-Disposition": 'attachment; filename="trustbench-hosts.csv"'}
     return _Csv(host_table.as_csv(session, access.team.id, wanted), headers=headers)
 
@@ -60,6 +69,12 @@ def update_fleet_host(
     host = hosts.find(session, access.team.id, id)
     membership.update(session, host, changes)
     return host_page.detail(session, host)
+
+
+@router.delete("/hosts/{id}", status_code=204)
+def delete_fleet_host(id: str, access: TeamWriteDep, session: SessionDep) -> None:
+    """Deletes it for good, with its private runs. Published runs stay, and its key is forgotten."""
+    membership.delete(session, hosts.find(session, access.team.id, id))
 
 
 @router.get("/hosts/{id}/history")

@@ -7,7 +7,8 @@ from sqlalchemy.orm import Session
 
 from trustbench.accounts.access import TeamAccess, TeamReadDep, TeamWriteDep
 from trustbench.accounts.routing import private_router
-from trustbench.fleets.incidents import records
+from trustbench.fleets.incidents import lifecycle, records
+from trustbench.fleets.incidents.lifecycle import Step
 from trustbench.fleets.models import Incident
 from trustbench.fleets.schemas import IncidentDetail, IncidentList
 from trustbench.fleets.vocabulary import IncidentStatus
@@ -42,18 +43,22 @@ def get_incident(id: str, access: TeamReadDep, session: SessionDep) -> IncidentD
 @router.post("/{id}/acknowledge")
 def acknowledge_incident(id: str, access: TeamWriteDep, session: SessionDep) -> IncidentDetail:
     """Says that someone is looking. The incident still fails the gate."""
-    return _handle(session, access, id, IncidentStatus.ACKNOWLEDGED)
+    return _decide(session, access, id, Step.ACKNOWLEDGE)
 
 
 @router.post("/{id}/accept")
 def accept_incident(id: str, access: TeamWriteDep, session: SessionDep) -> IncidentDetail:
-    """Makes the slower figures the new baseline, also for hosts that take the change later."""
-    return _handle(session, access, id, IncidentStatus.ACCEPTED)
+    """Makes its figures the baseline, also for like hosts that take the change later."""
+    return _decide(session, access, id, Step.ACCEPT)
 
 
-def _handle(
-    session: Session, access: TeamAccess, id: str, status: IncidentStatus
-) -> IncidentDetail:
+@router.post("/{id}/undo-accept")
+def undo_accept_incident(id: str, access: TeamWriteDep, session: SessionDep) -> IncidentDetail:
+    """Opens the incident again, and holds its hosts to their earlier baselines."""
+    return _decide(session, access, id, Step.UNDO_ACCEPT)
+
+
+def _decide(session: Session, access: TeamAccess, id: str, step: Step) -> IncidentDetail:
     incident = records.find(session, access.team.id, id, lock=True)
-    records.handle(session, incident, access.user, status)
+    lifecycle.decide(session, incident, step, access.user, by=access.actor)
     return records.detail(session, incident)

@@ -1,3 +1,4 @@
+import { useNavigate } from "@tanstack/react-router";
 import { answer, api, type Schemas } from "../../api/client";
 import { ActionButton, ConfirmButton } from "../../components/actions";
 import { Field, type Typed } from "../../components/Form";
@@ -6,7 +7,9 @@ import { useTeam } from "../team/useTeam";
 const USUAL_LABELS = { name: "", site: "", rack: "" };
 
 export function HostActions({ host: { id, name, labels, state, cloned } }: { host: Schemas["FleetHostDetail"] }) {
-  const params = { path: { team: useTeam().team, id } };
+  const { team } = useTeam();
+  const navigate = useNavigate();
+  const params = { path: { team, id } };
   const change = (body: Schemas["HostUpdate"]) =>
     answer(api.PATCH("/api/v1/teams/{team}/hosts/{id}", { params, body }));
   const editable = { ...USUAL_LABELS, ...labels };
@@ -15,6 +18,11 @@ export function HostActions({ host: { id, name, labels, state, cloned } }: { hos
     const [key = "", ...value] = typed("another label").split("=");
     const pairs = [...Object.keys(editable).map((known) => [known, typed(known)]), [key.trim(), value.join("=")]];
     return change({ labels: Object.fromEntries(pairs.filter(([, text]) => text?.trim())) });
+  }
+
+  async function remove() {
+    await answer(api.DELETE("/api/v1/teams/{team}/hosts/{id}", { params }));
+    await navigate({ to: "/teams/$team/hosts", params: { team } });
   }
 
   return (
@@ -61,6 +69,12 @@ export function HostActions({ host: { id, name, labels, state, cloned } }: { hos
           </p>
         </ConfirmButton>
       )}
+      <ConfirmButton label="Delete" look="danger" question={`Delete ${name} for good?`} action={remove}>
+        <p>
+          Its labels, history and private runs are deleted, and this cannot be undone. Published runs stay.
+          {state === "revoked" && " Its key is forgotten too, so a valid token could enrol it again."}
+        </p>
+      </ConfirmButton>
     </div>
   );
 }

@@ -18,7 +18,7 @@ export const COLUMNS = {
 
 const FACETS = ["firmware", "bios", "kernel", "agent", "site", "rack"] as const;
 /** Set by links from other pages, and shown as buttons that remove them. */
-const LINKED = ["incident", "advisory", "label"];
+const LINKED = ["health", "incident", "advisory", "label"];
 export const FILTERS = ["q", "state", "flag", "platform", ...FACETS, ...LINKED];
 
 const CONDITIONS: (Option & { sets: UrlState })[] = [

@@ -105,8 +105,9 @@ function HostTable({ hosts }: { hosts: Schemas["FleetHostOut"][] }) {
   );
 }
 
-function Flags({ silent, cloned, outlier, advisories }: Schemas["FleetHostOut"]) {
-  return Object.entries({ silent, cloned, outlier, advisory: advisories.length > 0 })
+function Flags({ silent, cloned, health, outlier, advisories }: Schemas["FleetHostOut"]) {
+  const doubt = health && health !== "well" ? { [health]: true } : {};
+  return Object.entries({ ...doubt, silent, cloned, outlier, advisory: advisories.length > 0 })
     .filter(([, raised]) => raised)
     .map(([flag]) => (
       <span key={flag}>

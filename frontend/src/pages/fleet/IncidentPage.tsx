@@ -11,13 +11,14 @@ import { When } from "../../components/When";
 import { ABSENT, count, duration, signedPercent } from "../../format/units";
 import { inSentence } from "../../format/words";
 import { useTeam } from "../team/useTeam";
-import { changeText, incidentAnswer, placeOf } from "./fleetAnswer";
+import { changeText, failedShare, incidentAnswer, placeOf } from "./fleetAnswer";
 import { isUnsettled } from "./IncidentList";
 import { HostsLink } from "./links";
 
 type Incident = Schemas["IncidentDetail"];
 
 const HOSTS_SHOWN = 20;
+const SYMPTOMS: Record<Schemas["Symptom"], string> = { slower: "A slow-down", stalling: "Stalls", failing: "Failures" };
 const numbers = (...titles: string[]) => titles.map((number) => ({ number }));
 
 export default function IncidentPage() {
@@ -32,7 +33,9 @@ export default function IncidentPage() {
         <>
           <PageHeader
             eyebrow={`incident ${incident.id}`}
-            title={incident.causes.map(changeText).join(" or ") || "A slow-down with no recorded change"}
+            title={
+              incident.causes.map(changeText).join(" or ") || `${SYMPTOMS[incident.symptom]} with no recorded change`
+            }
           >
             {incidentAnswer(incident)}
           </PageHeader>
@@ -73,7 +76,7 @@ export default function IncidentPage() {
               uses the TPM.
             </p>
           )}
-          <Effects effects={incident.effects} />
+          {incident.symptom === "slower" ? <Effects effects={incident.effects} /> : <Faults incident={incident} />}
           <Affected incident={incident} />
         </>
       )}
@@ -83,8 +86,20 @@ export default function IncidentPage() {
 
 function Handling({ incident }: { incident: Incident }) {
   const { team, isMember } = useTeam();
-  if (!isMember || !isUnsettled(incident)) return null;
   const params = { path: { team, id: incident.id } };
+  if (isMember && incident.status === "accepted")
+    return (
+      <div className="row">
+        <ConfirmButton
+          label="Undo accept"
+          question="Open this incident again?"
+          action={() => answer(api.POST("/api/v1/teams/{team}/incidents/{id}/undo-accept", { params }))}
+        >
+          <p>Its hosts are held to their earlier baseline, and the gate fails until they recover.</p>
+        </ConfirmButton>
+      </div>
+    );
+  if (!isMember || !isUnsettled(incident)) return null;
   return (
     <div className="row">
       {incident.status === "open" && (
@@ -96,10 +111,13 @@ function Handling({ incident }: { incident: Incident }) {
       )}
       <ConfirmButton
         label="Accept as baseline"
-        question="Accept the slower figures?"
+        question="Accept these figures?"
         action={() => answer(api.POST("/api/v1/teams/{team}/incidents/{id}/accept", { params }))}
       >
-        <p>The incident closes and no longer fails the roll-out gate. Later changes are measured from the new level.</p>
+        <p>
+          The incident closes and no longer fails the roll-out gate. Other hosts of the same platforms may take the same
+          change with the same effect. Anything worse is a new incident. You can undo this.
+        </p>
       </ConfirmButton>
     </div>
   );
@@ -132,10 +150,51 @@ function Effects({ effects }: { effects: Incident["effects"] }) {
   );
 }
 
+function Faults({ incident: { symptom, effects } }: { incident: Incident }) {
+  const failing = symptom === "failing";
+  return (
+    <Section
+      title={failing ? "What fails" : "What stalls"}
+      note={
+        failing
+          ? "An operation that the agent can no longer try counts as failed. A host’s runs give the reason."
+          : "The 95th percentile of each operation’s time."
+      }
+    >
+      <Table label="Effects" columns={["Operation", ...numbers(...figureColumns(failing), "Hosts")]}>
+        <tbody>
+          {effects.map((effect) => (
+            <tr key={effect.series}>
+              <th scope="row">{effect.title}</th>
+              <Figures {...effect} />
+              <td className="number">{effect.hosts.toLocaleString("en")}</td>
+            </tr>
+          ))}
+        </tbody>
+      </Table>
+    </Section>
+  );
+}
+
+const figureColumns = (failing: boolean) => (failing ? ["Failed attempts"] : ["Change", "Before", "After"]);
+
+function Figures(figures: Pick<Schemas["AffectedHost"], "before_ms" | "after_ms" | "failed_percent">) {
+  const { before_ms, after_ms, failed_percent } = figures;
+  if (failed_percent !== null) return <td className="number figure">{failedShare(figures)}</td>;
+  return (
+    <>
+      <td className="number figure">{signedPercent(100 * (after_ms / before_ms - 1))}</td>
+      <td className="number">{duration(before_ms)}</td>
+      <td className="number">{duration(after_ms)}</td>
+    </>
+  );
+}
+
 function Affected({
   incident: {
     id,
     affected,
+    symptom,
     hosts,
     effects: [headline],
   },
@@ -146,16 +205,16 @@ function Affected({
   const shown = affected.slice(0, HOSTS_SHOWN);
   return (
     <Section
-      title={shown.length < hosts ? `The ${shown.length} hosts that slowed most` : "Hosts"}
+      title={shown.length < hosts ? `The ${shown.length} worst hosts` : "Hosts"}
       note={
         headline &&
         affected.every(({ series }) => series === headline.series) &&
-        `Times are for ${inSentence(headline.title)}.`
+        `Figures are for ${inSentence(headline.title)}.`
       }
     >
       <Table
         label="Affected hosts"
-        columns={["Host", ...numbers("Change", "Before", "After"), "Since", "Site and rack"]}
+        columns={["Host", ...numbers(...figureColumns(symptom === "failing")), "Since", "Site and rack"]}
       >
         <tbody>
           {shown.map((host) => (
@@ -164,11 +223,10 @@ function Affected({
                 <Link to="/teams/$team/hosts/$id" params={{ team, id: host.id }} search={{ series: host.series }}>
                   {host.name}
                 </Link>{" "}
-                {host.recovered && <span className="tag">recovered</span>}
+                {host.recovered && <span className="tag">recovered</span>}{" "}
+                {host.state !== "active" && <span className="tag">{host.state}</span>}
               </th>
-              <td className="number figure">{signedPercent(100 * (host.after_ms / host.before_ms - 1))}</td>
-              <td className="number">{duration(host.before_ms)}</td>
-              <td className="number">{duration(host.after_ms)}</td>
+              <Figures {...host} />
               <td>
                 <When time={host.started_at} />
               </td>

@@ -17,7 +17,12 @@ interface View {
   ending: string;
 }
 
-const ONGOING: View = { value: "", label: "Ongoing", status: ["open", "acknowledged"], ending: "still slowing hosts" };
+const ONGOING: View = {
+  value: "",
+  label: "Ongoing",
+  status: ["open", "acknowledged"],
+  ending: "still affecting hosts",
+};
 const VIEWS: View[] = [
   ONGOING,
   { value: "accepted", label: "Accepted", status: ["accepted"], ending: "accepted as the new baseline" },
@@ -41,7 +46,7 @@ export default function IncidentsPage() {
     <>
       <PageHeader
         title="Incidents"
-        explanation="An incident is one cause that slowed hosts, however many hosts and operations it touches."
+        explanation="An incident is one cause that made hosts slower, stall or fail, however many hosts and operations it touches."
       >
         {found === undefined
           ? "…"

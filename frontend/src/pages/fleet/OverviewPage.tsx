@@ -6,6 +6,7 @@ import { Loaded } from "../../components/Loaded";
 import { PageHeader } from "../../components/PageHeader";
 import { fromNow } from "../../format/units";
 import { useTeam } from "../team/useTeam";
+import { Backlog, Unvouched } from "./Evidence";
 import { fleetAnswer } from "./fleetAnswer";
 import { IncidentList } from "./IncidentList";
 import { HostsLink } from "./links";
@@ -16,7 +17,7 @@ export default function OverviewPage() {
   const overview = useQuery({
     queryKey: ["overview", team],
     queryFn: () => answer(api.GET("/api/v1/teams/{team}/overview", { params: { path: { team } } })),
-    refetchInterval: ({ state }) => (state.data?.inventory.length ? 30_000 : 5_000),
+    refetchInterval: ({ state }) => (state.data?.inventory.length && !state.data.backlog.waiting ? 30_000 : 5_000),
   });
   return (
     <Loaded query={overview} what="the fleet">
@@ -33,6 +34,7 @@ export default function OverviewPage() {
           >
             {fleetAnswer(fleet)}
           </PageHeader>
+          <Backlog {...fleet.backlog} />
           <IncidentList incidents={fleet.incidents} />
           {fleet.open_incidents > fleet.incidents.length && (
             <Link className="small" to="/teams/$team/incidents" params={{ team }}>
@@ -40,7 +42,7 @@ export default function OverviewPage() {
             </Link>
           )}
           {fleet.hosts.active > 0 && <Census {...fleet.hosts} />}
-          {fleet.inventory.length === 0 && <FirstSteps />}
+          {fleet.inventory.length === 0 ? <FirstSteps /> : <Unvouched rows={fleet.unvouched} />}
           <Inventory rows={fleet.inventory} />
           <FleetAdvisories advisories={fleet.advisories} />
           <Troubled fleet={fleet} />

@@ -6,14 +6,14 @@ const NONE = { active: 0, silent: 0, cloned: 0, outliers: 0, awaiting_first_run:
 const ANALYSED = "2026-01-31T12:00:00Z";
 
 test.each([
-  [{}, 0, null, "No host is active yet. Enrol one, and this page will say when a change slows it."],
-  [{ active: 1, awaiting_first_run: 1 }, 0, null, "1 host has enrolled, and no run has arrived yet."],
-  [{ active: 2 }, 0, null, "The first analysis of 2 measured hosts is still to come."],
-  [{ active: 5001, awaiting_first_run: 1 }, 0, ANALYSED, "No incident is open among 5,000 measured hosts."],
-  [{ active: 9, silent: 2 }, 1, ANALYSED, "1 incident is open among 9 measured hosts; 2 hosts are silent."],
-])("a fleet of %o is summed up", (counts, open_incidents, analysed_at, sentence) => {
+  [{}, "wait", "No host is active yet. Enrol one, and this page will say when a change slows it."],
+  [{ active: 1, awaiting_first_run: 1 }, "wait", "1 host has enrolled, and no run has arrived yet."],
+  [{ active: 2 }, "wait", "No all-clear yet. Because."],
+  [{ active: 5001, awaiting_first_run: 1 }, "pass", "All clear. Because."],
+  [{ active: 9, silent: 2 }, "fail", "Not clear. Because."],
+] as const)("a fleet of %o is summed up", (counts, verdict, sentence) => {
   const hosts = { ...NONE, ...counts };
-  expect(fleetAnswer({ hosts, open_incidents, analysed_at }).replaceAll("\u00a0", " ")).toBe(sentence);
+  expect(fleetAnswer({ hosts, verdict, reason: "Because." }).replaceAll("\u00a0", " ")).toBe(sentence);
 });
 
 test.each([

@@ -241,7 +241,7 @@ function Origin({ run: { id, citation, source, has_samples }, url }: { run: Deta
         </p>
       )}
       <div className="row">
-        {source === "agent" && (
+        {source === "agent" && has_samples && (
           <a className="button" href={`${url}/envelope`} download>
             Download the signed file
           </a>

@@ -51,8 +51,9 @@ export function SampleCharts({ address, run, measurement }: Props) {
         </Loaded>
       ) : (
         <p className="note">
-          Only percentiles are held for this reference, so its samples cannot be drawn in time order. They are at its
-          source.
+          {run.source === "agent"
+            ? "This run’s samples were dropped at its team’s wish, so they cannot be drawn in time order."
+            : "Only percentiles are held for this reference, so its samples cannot be drawn in time order. They are at its source."}
         </p>
       )}
     </div>

@@ -6,6 +6,7 @@ import { Field, Form, type Typed } from "../../components/Form";
 import { Loaded } from "../../components/Loaded";
 import { PageHeader } from "../../components/PageHeader";
 import { Section } from "../../components/Section";
+import { Retention } from "../fleet/Retention";
 import { Invitations } from "./Invitations";
 import { Members } from "./Members";
 import { useTeam } from "./useTeam";
@@ -18,7 +19,7 @@ export default function SettingsPage() {
   });
   return (
     <Loaded query={settings} what="the settings">
-      {({ publish }) => (
+      {({ publish, keep_samples_days }) => (
         <>
           <PageHeader title="Settings">
             {publish
@@ -30,6 +31,7 @@ export default function SettingsPage() {
             <>
               <Invitations />
               <Publishing publish={publish} />
+              <Retention publish={publish} keep_samples_days={keep_samples_days} />
               <Ownership />
             </>
           )}
