@@ -42,7 +42,9 @@ def test_without_the_authority_it_is_bound_and_one_activation_serves(machine, la
     machine.run()
     machine.submit("--tpm", "device:/no/tpm/is/needed")
     assert (tier(latest), latest()[1]["witness"]["status"]) == ("bound", "witnessed")
-    assert "does not chain" in machine.submit()
+    said = machine.submit()
+    assert "does not chain" in said
+    assert "To verify This instance trusts no authority" in said
     assert session.scalars(sa.select(Activation.activated_at)).all() == first
 
 

@@ -34,7 +34,7 @@ def test_the_remedy_follows_what_the_instance_lacks(client, work, run, tmp_path)
         assert run("import", tmp_path / "ca.pem", "--vendor", "AMD").exit_code == 0
 
     assert shown()["tier"] == "bound"
-    assert "trusts no authority for its TPM's maker" in shown()["remedy"]
+    assert "trusts no authority for this TPM's maker" in shown()["remedy"]
     add(authority("Another factory"))
     assert "trustbench trust check --run" in shown()["remedy"]
     checked = run("check", "--run", run_id)

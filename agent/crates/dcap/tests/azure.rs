@@ -224,6 +224,13 @@ fn only_a_sound_report_of_a_confidential_vm_is_timed() {
 }
 
 #[test]
+fn an_index_that_the_owner_may_not_read_is_no_report() {
+    let vm = Vm::start();
+    vm.tpm.client().store_certificate(0x0140_0001, b"", true);
+    assert_eq!(vm.measure().0.status, Status::Skipped);
+}
+
+#[test]
 fn a_real_tpm_is_asked_only_behind_a_paravisor_where_the_other_metrics_point_to_it() {
     let folder = tempfile::tempdir().unwrap();
     let tpm = trustbench_tpm::Config {

@@ -28,11 +28,16 @@ impl Link {
         Ok((attributes & (required | excluded) == required).then_some(size))
     }
 
+    /// How much one NV_Read may ask for.
+    pub fn nv_piece_bytes(&mut self) -> Result<u16> {
+        let limit = self.properties(TpmPt::FamilyIndicator)?.get(TpmPt::NvBufferMax);
+        Ok(limit.filter(|bytes| *bytes > 0).unwrap_or(512).min(MAX_PIECE_BYTES) as u16)
+    }
+
     /// All of an index, or `None` where it is protected.
     pub fn read_index(&mut self, index: u32) -> Result<Option<Vec<u8>>> {
         let Some(size) = self.safely_readable(index)? else { return Ok(None) };
-        let limit = self.properties(TpmPt::FamilyIndicator)?.get(TpmPt::NvBufferMax);
-        let piece = limit.filter(|bytes| *bytes > 0).unwrap_or(512).min(MAX_PIECE_BYTES) as u16;
+        let piece = self.nv_piece_bytes()?;
         let mut content = Vec::new();
         for offset in (0..size).step_by(piece.into()) {
             let length = piece.min(size - offset);

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use tpm2_protocol::data::{
-    TpmAlgId, TpmPt, TpmRcBase, TpmRh, TpmaObject, TpmlPcrSelection, TpmsPcrSelection, TpmuPublicId,
+    TpmAlgId, TpmRcBase, TpmRh, TpmaObject, TpmlPcrSelection, TpmsPcrSelection, TpmuPublicId,
 };
 use tpm2_protocol::frame::{
     TpmNvReadCommand, TpmNvReadPublicCommand, TpmQuoteCommand, TpmReadPublicCommand,
@@ -20,8 +20,6 @@ use crate::{Config, Tpm};
 
 pub(crate) const REPORT_INDEX: u32 = 0x0140_0001;
 pub(crate) const ATTESTATION_KEY: u32 = 0x8100_0003;
-
-const MAX_PIECE_BYTES: u32 = 1024;
 
 const HAS_OWNER_PASSWORD: Error =
     Error::Unsafe("the TPM's owner has a password, without which the report cannot be read");
@@ -44,9 +42,7 @@ impl ParavisorTpm {
         };
         let mut public = Fields(reply.fields().sized()?);
         let _index_hash_attributes_and_policy = (public.take(10)?, public.sized()?);
-        let limit = tpm.link.properties(TpmPt::FamilyIndicator)?.get(TpmPt::NvBufferMax);
-        let piece_bytes =
-            limit.filter(|bytes| *bytes > 0).unwrap_or(512).min(MAX_PIECE_BYTES) as u16;
+        let piece_bytes = tpm.link.nv_piece_bytes()?;
         Ok(Some(Self { tpm, report_bytes: public.u16()?, piece_bytes, key: None }))
     }
 

@@ -27,7 +27,7 @@ _FOR_OWNERS = {
         "A BIOS update may restore them."
     ),
     Cause.NO_AUTHORITY: (
-        "Nothing is wrong with the machine: this instance trusts no authority for its TPM's maker. "
+        "This instance trusts no authority for this TPM's maker, so none of its TPMs is verified. "
         "Its operator can add authorities with `trustbench trust fetch --vendor-sites` or "
         "`trustbench trust import`, and this run is then checked again."
     ),

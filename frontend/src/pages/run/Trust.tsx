@@ -69,22 +69,16 @@ function useRunAfterCheck(id: string, pending: boolean) {
 }
 
 function Tiers({ suites }: { suites: Schemas["SuiteTier"][] }) {
-  if (suites.length === 0) return null;
   const name = ({ suite, subject }: Schemas["SuiteTier"]) =>
     suite === "task" ? `tasks on the ${subject === "tpm" ? "TPM" : "processor"}` : (SUITES[suite] ?? suite);
-  return (
-    <Table label="Tiers" columns={["Suites", "Tier", "Why"]}>
-      <tbody>
-        {grouped(suites, ({ tier, reasons }) => [tier, ...reasons].join()).map(([key, alike]) => (
-          <tr key={key}>
-            <th scope="row">{capitalised(listed(alike.map(name), 5))}</th>
-            <td className="figure">{alike[0].tier}</td>
-            <td className="sentence">{alike[0].reasons.join(" ")}</td>
-          </tr>
-        ))}
-      </tbody>
-    </Table>
-  );
+  return grouped(suites, ({ tier, reasons }) => [tier, ...reasons].join()).map(([key, alike]) => (
+    <p className="prose" key={key}>
+      <strong>
+        {capitalised(listed(alike.map(name), 5))}: {alike[0].tier}.
+      </strong>{" "}
+      {alike[0].reasons.join(" ")}
+    </p>
+  ));
 }
 
 function Remedy({ suites }: { suites: Schemas["SuiteTier"][] }) {

@@ -73,7 +73,11 @@ impl Vtpm {
             Err(_) if self.is_software() => return Ok(None),
             outcome => return outcome.map(|_| None),
         };
-        let (_, bytes) = tpm.read_report()?;
+        let bytes = match tpm.read_report() {
+            // Other makers use this index too, and need not let the owner read it.
+            Err(Error::Refused { .. }) if self.is_software() => return Ok(None),
+            outcome => outcome?.1,
+        };
         if !ParavisorReport::is_start_of_one(&bytes) {
             return Ok(None);
         }

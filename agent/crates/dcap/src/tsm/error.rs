@@ -6,7 +6,7 @@ use super::Provider;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TsmError {
-    #[error("not a confidential guest (the kernel offers no configfs-tsm reports)")]
+    #[error("not a confidential guest whose kernel offers reports (configfs-tsm)")]
     Unavailable,
     #[error("no permission to ask the kernel for a report")]
     Permission,
