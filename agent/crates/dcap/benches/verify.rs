@@ -19,6 +19,7 @@ use trustbench_measure::{Budget, Collected, Profile, Suite};
 use x509_cert::Certificate;
 use x509_cert::der::{Decode, Encode};
 
+/// Unless an argument gives another number.
 const ROUNDS: usize = 200;
 const BLOCK: Budget = Budget { warmup: 3, samples: 15, time: Duration::from_secs(60) };
 
@@ -57,7 +58,8 @@ fn main() {
     }
 
     let mut medians = vec![Vec::new(); contenders.len()];
-    for round in 0..ROUNDS {
+    let rounds = std::env::args().find_map(|word| word.parse().ok()).unwrap_or(ROUNDS);
+    for round in 0..rounds {
         let mut order: Vec<_> = (0..contenders.len()).collect();
         order.rotate_left(round / 2 % contenders.len());
         if round % 2 == 1 {
