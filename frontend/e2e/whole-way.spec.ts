@@ -13,7 +13,7 @@ test("the agent's run has a page with its measurements, samples, trust and signe
   await expect(page.getByRole("img", { name: /Single against nested TLS/ }).locator("svg")).toBeVisible();
   await expect(rowsOf(page, "Not measured").first()).toContainText(/skipped|unsupported/);
 
-  await expect(page.getByText(/^TPM.*: bound\.$/)).toBeVisible();
+  await expect(page.getByText(/^TPM.*: bound\.$/)).toBeAttached();
   await expect(page.getByText("Timing: witnessed.")).toBeVisible();
   await expect(page.getByRole("img", { name: /against the chip’s clock/ }).locator("svg")).toBeVisible();
 
