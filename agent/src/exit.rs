@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Exit {
     Done = 0,
     Error = 1,
@@ -12,6 +14,7 @@ pub enum Exit {
     GateFailed = 5,
     GateWaiting = 6,
     Dismissed = 7,
+    NeedsAttention = 8,
     Interrupted = 130,
 }
 

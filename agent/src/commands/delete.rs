@@ -107,6 +107,7 @@ fn identify(text: &str, key: &HostKey) -> Result<(String, Option<Server>)> {
 
 fn in_address(text: &str) -> Option<(String, Option<Server>)> {
     let (base, rest) = text.split(['?', '#']).next()?.rsplit_once("/runs/")?;
+    let base = base.rsplit_once("/teams/").map_or(base, |(server, _team)| server);
     let server = base.strip_suffix("/api/v1").unwrap_or(base).parse().ok()?;
     Some((as_id(rest.split('/').next()?)?, Some(server)))
 }
@@ -130,7 +131,7 @@ mod tests {
 
     #[test]
     fn any_address_of_a_run_gives_its_id_and_server() {
-        for path in ["runs/ID", "runs/ID/?tab=1#top", "api/v1/runs/ID/envelope"] {
+        for path in ["runs/ID", "runs/ID/?tab=1#top", "api/v1/runs/ID/envelope", "teams/7/runs/ID"] {
             let address = format!("https://a.example/b/{}", path.replace("ID", "abcdefgh234567AB"));
             let (id, server) = in_address(&address).unwrap();
             assert_eq!(id, "abcdefgh234567ab");

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::fleet::State;
+use super::fleet::{State, label};
 use crate::PROGRAM;
 use crate::client::Server;
 use crate::exit::Exit;
@@ -28,6 +28,10 @@ pub struct EnrollArgs {
     /// Read the token from this file instead
     #[arg(long, value_name = "FILE")]
     token_file: Option<PathBuf>,
+
+    /// Do nothing if this host has enrolled with that server before, for a step in every start
+    #[arg(long)]
+    unless_enrolled: bool,
 
     #[command(flatten)]
     joining: Joining,
@@ -71,6 +75,10 @@ struct Joining {
 const LABELS: &str = "Labels, which only the team sees";
 
 pub fn enroll(args: &EnrollArgs) -> Result<Exit> {
+    if args.unless_enrolled && args.joining.is_enrolled()? {
+        say("This host is enrolled already.");
+        return Ok(Exit::Done);
+    }
     let ways = "set TRUSTBENCH_ENROLL_TOKEN, or give --token-file or --token";
     let token = secret::token(args.token_file.as_deref(), args.token.as_deref(), ways)?;
     args.joining.join("/api/v1/fleet/enroll", "enrolment", json!({"token": token}))
@@ -81,6 +89,12 @@ pub fn claim(args: &ClaimArgs) -> Result<Exit> {
 }
 
 impl Joining {
+    fn is_enrolled(&self) -> Result<bool> {
+        let server = self.recipient.server()?.to_string();
+        let earlier = Enrolment::with_key(&self.state.dir()?);
+        Ok(earlier.is_ok_and(|(enrolment, _)| enrolment.server == server))
+    }
+
     fn join(&self, path: &str, kind: &str, mut payload: Value) -> Result<Exit> {
         let server = self.recipient.server()?;
         let state_dir = self.state.dir()?;
@@ -123,11 +137,4 @@ fn welcome(server: &Server, answer: &Value) -> Result<Exit> {
     say(format!("To measure on a schedule, run `{PROGRAM} daemon` as a service."));
     terminal::print(&(server.link(answer)? + "\n"))?;
     Ok(Exit::Done)
-}
-
-fn label(text: &str) -> Result<(String, String), &'static str> {
-    match text.split_once('=') {
-        Some((key, value)) if !key.is_empty() => Ok((key.to_owned(), value.to_owned())),
-        _ => Err("expected KEY=VALUE, such as role=database"),
-    }
 }

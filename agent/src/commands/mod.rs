@@ -11,6 +11,7 @@ mod gate;
 mod peer;
 mod run;
 mod show;
+mod status;
 mod submit;
 mod watch;
 
@@ -61,6 +62,7 @@ commands! {
     Enroll(enroll::EnrollArgs) => enroll::enroll,
     Claim(enroll::ClaimArgs) => enroll::claim,
     Daemon(daemon::DaemonArgs) => daemon::daemon,
+    Status(status::StatusArgs) => status::status,
     Gate(gate::GateArgs) => gate::gate,
     Completions(completions::CompletionsArgs) => completions::completions,
 }

@@ -1,10 +1,13 @@
 //! Which fleet this host belongs to.
 
+use std::path::Path;
+
 use anyhow::{Context, Result, anyhow};
 use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
 
 use super::FleetFolder;
+use crate::PROGRAM;
 use crate::client::Server;
 use crate::key::HostKey;
 use crate::os;
@@ -31,6 +34,13 @@ pub enum MachineSource {
 impl Enrolment {
     pub fn load(folder: &FleetFolder) -> Result<Option<Self>> {
         folder.read(FILE).context("this host's enrolment is unusable, so enroll again")
+    }
+
+    pub fn with_key(state_dir: &Path) -> Result<(Self, HostKey)> {
+        Self::load(&FleetFolder::of(state_dir))?.zip(HostKey::load(state_dir)?).with_context(|| {
+            let dir = state_dir.display();
+            format!("the host in {dir} is in no fleet. Run `{PROGRAM} enroll` first")
+        })
     }
 
     pub fn save(&self, folder: &FleetFolder) -> Result<()> {

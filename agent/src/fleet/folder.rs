@@ -3,6 +3,8 @@
 use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
@@ -10,6 +12,8 @@ use serde::de::DeserializeOwned;
 
 use crate::destination::Destination;
 use crate::os;
+
+const LOCK: &str = "daemon.lock";
 
 #[derive(Clone)]
 pub struct FleetFolder(PathBuf);
@@ -48,15 +52,31 @@ impl FleetFolder {
 
     /// Held until the file is dropped or the process ends, however it ends.
     pub fn lock(&self) -> Result<File> {
-        let path = self.path("daemon.lock");
-        let unlockable = || format!("cannot lock {}", path.display());
-        let file = File::create(&path).with_context(unlockable)?;
-        match file.try_lock() {
-            Ok(()) => Ok(file),
-            Err(TryLockError::WouldBlock) => {
-                bail!("another daemon is using {}. Stop that one first", self.0.display())
+        // Whoever only looks at the lock holds it for a moment.
+        for _ in 0..10 {
+            if let Some(lock) = self.try_lock()? {
+                return Ok(lock);
             }
+            thread::sleep(Duration::from_millis(50));
+        }
+        bail!("another daemon is using {}. Stop that one first", self.0.display())
+    }
+
+    pub fn try_lock(&self) -> Result<Option<File>> {
+        let path = self.path(LOCK);
+        let unlockable = || format!("cannot lock {}", path.display());
+        let file = File::options().write(true).create(true).truncate(false).open(&path);
+        let file = file.with_context(unlockable)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(file)),
+            Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error).with_context(unlockable),
         }
+    }
+
+    /// Makes no file, which the daemon's own user might then be unable to open.
+    pub fn is_locked(&self) -> bool {
+        File::open(self.path(LOCK))
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 }

@@ -3,12 +3,15 @@
 pub mod delivery;
 pub mod enrolment;
 mod folder;
+pub mod latest;
 pub mod request;
 pub mod schedule;
 pub mod secret;
 pub mod spool;
 pub mod versions;
+pub mod wishes;
 
+use std::cell::RefCell;
 use std::time::Duration;
 
 use ring::rand::{SystemRandom, generate};
@@ -17,9 +20,24 @@ pub use folder::FleetFolder;
 
 use crate::terminal::{inert, say};
 
+thread_local! {
+    static TRANSCRIPT: RefCell<Option<Vec<String>>> = const { RefCell::new(None) };
+}
+
 /// One event a line, and no time: a service manager adds that.
 pub fn log(event: impl AsRef<str>) {
     say(inert(event.as_ref()));
+    TRANSCRIPT.with_borrow_mut(|lines| {
+        if let Some(lines) = lines {
+            lines.push(event.as_ref().to_owned());
+        }
+    });
+}
+
+/// Also returns what `work` logged.
+pub fn transcribed<T>(work: impl FnOnce() -> T) -> (T, Vec<String>) {
+    TRANSCRIPT.set(Some(Vec::new()));
+    (work(), TRANSCRIPT.take().unwrap_or_default())
 }
 
 /// A random time between two shares of `span`, which keeps a fleet's hosts out of step.

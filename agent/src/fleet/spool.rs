@@ -55,7 +55,7 @@ impl Spool {
 
     /// Oldest first.
     pub fn waiting(&self) -> Vec<Entry> {
-        self.entries(WAITING)
+        entries(&self.folder, WAITING)
     }
 
     pub fn remove(&self, entry: &Entry) -> Result<()> {
@@ -84,7 +84,7 @@ impl Spool {
 
     /// Drops the oldest runs, but never the newest.
     fn trim(&self, dir: &str, bounds: Bounds) {
-        let entries = self.entries(dir);
+        let entries = entries(&self.folder, dir);
         let mut bytes: u64 = entries.iter().map(|entry| entry.bytes).sum();
         for (entry, runs) in entries.iter().zip((2..=entries.len()).rev()) {
             if runs <= bounds.runs && bytes <= bounds.bytes {
@@ -103,18 +103,23 @@ impl Spool {
             });
         }
     }
+}
 
-    fn entries(&self, dir: &str) -> Vec<Entry> {
+/// How many runs are waiting, and how many were set aside. It needs no lock.
+pub fn count(folder: &FleetFolder) -> (usize, usize) {
+    (entries(folder, WAITING).len(), entries(folder, REFUSED).len())
+}
+
+    fn entries(folder: &FleetFolder, dir: &str) -> Vec<Entry> {
         let entry = |file: fs::DirEntry| {
             let sequence = file.file_name().to_str()?.strip_suffix(".json")?.parse().ok()?;
             Some(Entry { sequence, path: file.path(), bytes: file.metadata().ok()?.len() })
         };
-        let files = fs::read_dir(self.folder.path(dir)).into_iter().flatten().flatten();
+        let files = fs::read_dir(folder.path(dir)).into_iter().flatten().flatten();
         let mut entries: Vec<_> = files.filter_map(entry).collect();
         entries.sort_by_key(|entry| entry.sequence);
         entries
     }
-}
 
 fn file_name(sequence: u64) -> String {
     format!("{sequence:06}.json")

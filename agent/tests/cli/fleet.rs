@@ -69,6 +69,40 @@ fn the_gate_answers_in_its_exit_code_and_an_error_is_no_verdict() {
 }
 
 #[test]
+fn the_gate_takes_labels_and_several_changes_but_not_an_old_servers_word_for_them() {
+    let gate = |body, flags: &str| {
+        let server = Server::answering("200 OK", body);
+        let line = format!("gate --server {} --team ops {flags}", server.url);
+        let output = Sandbox::new().command(&line).env("TRUSTBENCH_API_TOKEN", "tba_1").output();
+        (Outcome::from(output.unwrap()), server.requests().remove(0).line)
+    };
+    let waiting = r#"{"verdict": "wait", "reason": "Unseen.", "selected": 9, "unvouched_hosts": 3,
+        "unvouched": [{"name": "db-1", "why": "silent"}],
+        "changes": [{"fact": "bios", "to": "2", "verdict": "pass", "reason": "Flat."},
+                    {"fact": "kernel", "to": "7", "verdict": "wait", "reason": "Unseen."}]}"#;
+    let flags = "--change bios=2 --change kernel=7 --label site=ams --max-unseen 2.5%";
+    let (outcome, asked) = gate(waiting, flags);
+    outcome.exits(6).prints("bios=2: pass. Flat.").prints("db-1: silent and 2 more");
+    assert!(asked.contains("?change=bios&to=2&change=kernel&to=7&label=site%3Dams&max_unseen=2.5"));
+    let printed = gate(waiting, "--format json").0.exits(6).json();
+    assert_eq!(printed, serde_json::from_str::<Value>(waiting).unwrap());
+
+    for flags in ["--label a=b", "--change a=1 --change b=2", "--max-unseen 0", "--min-hosts 9"] {
+        let (outcome, _) = gate(r#"{"verdict": "pass", "reason": "Flat."}"#, flags);
+        assert_eq!(outcome.exits(1).says("older than this agent").stdout, "");
+    }
+}
+
+#[test]
+fn a_step_in_every_start_enrols_once() {
+    let (sandbox, server) = (Sandbox::new(), Server::answering_in_turn(&[WELCOME]));
+    let enroll = format!("enroll --server {} --unless-enrolled", server.url);
+    sandbox.agent(&format!("{enroll} --token t")).exits(0).says("is in the fleet");
+    sandbox.agent(&enroll).exits(0).says("enrolled already");
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
 fn nothing_is_deleted_unasked_or_with_another_key() {
     let (sandbox, server) = (Sandbox::new(), Server::answering("200 OK", r#"{"deleted": ["a"]}"#));
     let delete = |what: &str| sandbox.agent(&format!("delete {what} --server {}", server.url));

@@ -5,28 +5,29 @@ use std::path::PathBuf;
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use humantime::{format_duration, format_rfc3339_seconds};
-use trustbench_measure::{Status, interrupt};
+use trustbench_measure::interrupt;
 
-use crate::PROGRAM;
 use crate::client::Server;
 use crate::commands::run::{RunArgs, signed_result};
 use crate::evidence::{Evidence, bind};
 use crate::exit::Exit;
 use crate::fleet::delivery::{self, Outcome};
 use crate::fleet::enrolment::Enrolment;
+use crate::fleet::latest::{Latest, Tally};
 use crate::fleet::schedule::{self, Schedule};
 use crate::fleet::spool::{Bounds, Spool};
 use crate::fleet::versions::Versions;
-use crate::fleet::{FleetFolder, log};
+use crate::fleet::wishes::{Answer, Wishes};
+use crate::fleet::{FleetFolder, log, transcribed};
 use crate::host::Survey;
 use crate::key::HostKey;
 use crate::result_file::ResultFile;
 use crate::suites::Suites;
 
 /// Signals set a flag, and the wall clock jumps over a suspend, so the wait is taken in steps.
-const TICK: Duration = Duration::from_millis(500);
+pub const TICK: Duration = Duration::from_millis(500);
 /// Most versions change with a reboot, but microcode and some firmware are updated live.
 const CHECK_VERSIONS_EVERY: Duration = Duration::from_secs(60 * 60);
 
@@ -41,20 +42,16 @@ pub struct Daemon {
     machine: Option<String>,
     spool: Spool,
     schedule: Schedule,
+    wishes: Wishes,
     _lock: File,
 }
 
 impl Daemon {
-    /// Takes the state folder for as long as this lives.
-    pub fn open(run: RunArgs, interval: Duration, bounds: Bounds) -> Result<Self> {
+    /// Keeps the fleet folder's `lock` for as long as this lives.
+    pub fn open(run: RunArgs, interval: Duration, bounds: Bounds, lock: File) -> Result<Self> {
         let state_dir = run.setup.state_dir()?;
         let folder = FleetFolder::of(&state_dir);
-        let (enrolment, key) =
-            Enrolment::load(&folder)?.zip(HostKey::load(&state_dir)?).with_context(|| {
-                let dir = state_dir.display();
-                format!("the host in {dir} is in no fleet. Run `{PROGRAM} enroll` first")
-            })?;
-        let lock = folder.lock()?;
+        let (enrolment, key) = Enrolment::with_key(&state_dir)?;
         Ok(Self {
             run,
             interval,
@@ -64,6 +61,7 @@ impl Daemon {
             key,
             spool: Spool::open(folder.clone(), bounds),
             schedule: Schedule::load(&folder),
+            wishes: Wishes::open(folder.clone()),
             folder,
             team: enrolment.team,
             _lock: lock,
@@ -76,13 +74,13 @@ impl Daemon {
         if earlier == Outcome::Dismissed {
             return Ok(Exit::Dismissed);
         }
-        self.measure()?;
-        if interrupt::requested() {
+        let Some(tally) = self.measure()?.filter(|_| !interrupt::requested()) else {
             return Ok(Exit::Interrupted);
-        }
+        };
         Ok(match earlier {
             Outcome::Postponed { retry_after: Some(_) } => Exit::NotSubmitted,
             _ => match self.deliver() {
+                Outcome::Emptied { all_taken: true } if tally.measured == 0 => Exit::MeasurementFailed,
                 Outcome::Emptied { all_taken: true } => Exit::Done,
                 Outcome::Dismissed => Exit::Dismissed,
                 _ => Exit::NotSubmitted,
@@ -112,8 +110,19 @@ impl Daemon {
                 };
             }
             // Not `else`: a server that is slow to fail must not keep a run from its turn.
-            if self.schedule.due <= now && !interrupt::requested() {
-                self.measure().unwrap_or_else(|error| log(format!("run lost: {error:#}")));
+            let wishes = self.wishes.waiting();
+            if !wishes.is_empty() && !interrupt::requested() {
+                if self.grant(wishes) == Exit::Dismissed {
+                    return Ok(Exit::Dismissed);
+                }
+                self.announce();
+                if !self.spool.waiting().is_empty() {
+                    deliver_at.get_or_insert_with(Instant::now);
+                }
+            } else if self.schedule.due <= now && !interrupt::requested() {
+                if let Err(error) = self.measure() {
+                    log(format!("run lost: {error:#}"));
+                }
                 self.announce();
                 deliver_at.get_or_insert_with(Instant::now);
             } else if self.schedule.is_too_far(now, self.interval) {
@@ -130,12 +139,38 @@ impl Daemon {
         Ok(Exit::Done)
     }
 
-    fn measure(&mut self) -> Result<()> {
+    /// One run answers all who asked before it began.
+    fn grant(&mut self, wishes: Vec<String>) -> Exit {
+        log("measuring now, for `daemon --once`");
+        let (exit, lines) = transcribed(|| {
+            self.once().unwrap_or_else(|error| {
+                log(format!("run lost: {error:#}"));
+                Exit::Error
+            })
+        });
+        self.wishes.answer(wishes, &Answer { exit, lines });
+        exit
+    }
+
+    /// `None` if the run was interrupted.
+    fn measure(&mut self) -> Result<Option<Tally>> {
+        let outcome = self.measure_and_spool();
+        Latest::update(&self.folder, |latest| match &outcome {
+            Ok(Some(tally)) => {
+                (latest.run, latest.run_error) = (Some((SystemTime::now(), tally.clone())), None);
+            }
+            Ok(None) => {}
+            Err(error) => latest.run_error = Some(format!("{error:#}")),
+        });
+        outcome
+    }
+
+    fn measure_and_spool(&mut self) -> Result<Option<Tally>> {
         let started = SystemTime::now();
         let result = signed_result(&self.run, &self.state_dir, &self.key);
         if result.as_ref().is_ok_and(|result| result.payload.context.interrupted) {
             log("the unfinished run is discarded");
-            return Ok(());
+            return Ok(None);
         }
         // A run that fails waits its interval too, or it would be repeated without pause.
         self.schedule.advance(started, self.interval);
@@ -145,15 +180,20 @@ impl Daemon {
         for warning in &context.warnings {
             log(format!("warning: {} {}", warning.message, warning.remedy));
         }
+        let tally = Tally::of(&result.payload.measurements);
+        if let Some(cause) = &tally.cause {
+            // The run is sent all the same, because it is how the team learns of a broken host.
+            log(format!("error: nothing was measured: {cause}"));
+        }
         match self.spool.add(&result.to_bytes()?) {
-            Ok(sequence) => log(format!("run {sequence} spooled: {}", tally(&result))),
+            Ok(sequence) => log(format!("run {sequence} spooled: {tally}")),
             Err(error) => {
                 log(format!("sending the run at once, as it cannot be spooled: {error:#}"));
                 self.send(&result, None)?;
             }
         }
         self.schedule.save(&self.folder);
-        Ok(())
+        Ok(Some(tally))
     }
 
     fn deliver(&self) -> Outcome {
@@ -171,10 +211,16 @@ impl Daemon {
             Some(format!("interval={}", self.interval.as_secs())),
         ];
         let header = parts.into_iter().flatten().collect::<Vec<_>>().join("; ");
-        let receipt = self.server.post_fleet_run(&result.to_bytes()?, &header)?;
+        let receipt = self.server.post_fleet_run(&result.to_bytes()?, &header).inspect_err(|error| {
+            Latest::update(&self.folder, |latest| latest.delivery_error = Some(format!("{error:#}")));
+        })?;
+        let page = self.team_page(&receipt.url);
+        Latest::update(&self.folder, |latest| {
+            (latest.delivery, latest.delivery_error) = (Some((SystemTime::now(), page.clone())), None);
+        });
         let run = sequence.map_or("run".to_owned(), |number| format!("run {number}"));
         let verb = if receipt.is_repeat { "had arrived already" } else { "delivered" };
-        log([vec![format!("{run} {verb}: {}", receipt.url)], receipt.notes()].concat().join(" "));
+        log([vec![format!("{run} {verb}: {page}")], receipt.notes()].concat().join(" "));
         if Evidence::of(result).is_some_and(|evidence| evidence.tpm.is_some()) {
             let tpm = self.run.setup.tpm.as_ref();
             // The run is stored, and a later activation binds it too.
@@ -183,6 +229,16 @@ impl Daemon {
             }
         }
         Ok(())
+    }
+
+    /// The public address that a server gives shows nothing of a private run, even to its team.
+    fn team_page(&self, url: &str) -> String {
+        match url.rsplit_once("/runs/") {
+            Some((site, id)) if !site.contains("/teams/") => {
+                format!("{site}/teams/{}/runs/{id}", self.team)
+            }
+            _ => url.to_owned(),
+        }
     }
 
     fn retry_time(&self, failures: u32, retry_after: Option<Duration>) -> Instant {
@@ -219,15 +275,4 @@ impl Daemon {
             count => format!("{count} runs"),
         }
     }
-}
-
-fn tally(result: &ResultFile) -> String {
-    let all = &result.payload.measurements;
-    let count = |status| all.iter().filter(|each| each.status == status).count();
-    format!(
-        "{} of {} series measured, {} failed",
-        count(Status::Ok),
-        all.len(),
-        count(Status::Failed)
-    )
 }
