@@ -17,6 +17,7 @@ from tests.support.accounts import browser, signed_in, with_token
 from tests.support.canaries import CANARY, seed_private, seed_public
 from tests.support.receivers import configure, mail_server
 from tests.support.route_calls import AGENT, Needs, calls
+from tests.support.sign_on import provider, visit_provider
 from tests.support.snapshots import restore, snapshot
 from trustbench.accounts.models import ApiToken, AuditEntry
 from trustbench.app import create_app
@@ -74,6 +75,7 @@ class World:
             self.clients[name] = signed_in(client, session, getattr(private, name))
         for name, token in private.tokens.items():
             self.clients[f"{name} token"] = with_token(client, token)
+        private.sign_on = visit_provider(self.clients["invitee"], private.invitee.email)
         self.calls = calls(public, private)
         self.with_team = self._settle(session)
 
@@ -136,6 +138,7 @@ def world(migrated_engine, running_client, tmp_path_factory):
     with (
         pytest.MonkeyPatch.context() as monkeypatch,
         mail_server() as mailbox,
+        provider() as oidc,
         Session(migrated_engine) as session,
     ):
         configure(
@@ -144,6 +147,7 @@ def world(migrated_engine, running_client, tmp_path_factory):
             smtp_url=mailbox.url,
             public_url="https://testserver",
             agents_dir=agents,
+            **oidc,
         )
         yield World(running_client, session)
 

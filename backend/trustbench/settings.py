@@ -1,5 +1,6 @@
 """Configuration, read from `TRUSTBENCH_*` environment variables."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
@@ -12,6 +13,7 @@ from pydantic import (
     HttpUrl,
     IPvAnyNetwork,
     UrlConstraints,
+    ValidationInfo,
     field_validator,
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -45,6 +47,22 @@ class Settings(BaseSettings):
 
     signup: Literal["open", "closed"] = "open"
     """Closed, only the invited can make an account."""
+
+    oidc_issuer: str | None = None
+    """The OpenID Connect provider. Without one, there is no single sign-on."""
+
+    oidc_client_id: str | None = None
+
+    oidc_client_secret: str | None = Field(default=None, repr=False)
+
+    oidc_name: str = "single sign-on"
+    """Completes the button "Sign in with"."""
+
+    oidc_trust_addresses: bool = False
+    """Counts an address as verified where the provider does not say whether it is."""
+
+    passwords: bool = True
+    """`off` leaves single sign-on as the only way in."""
 
     smtp_url: _SmtpUrl | None = Field(default=None, repr=False)
     """The mail server, such as `smtp://user:password@host:587`. Without one, no mail is sent."""
@@ -108,6 +126,29 @@ class Settings(BaseSettings):
             if url is None or make_url(url).get_backend_name() in ("postgres", "postgresql"):
                 return url
         raise ValueError(f"must be {_EXAMPLE}")
+
+    @field_validator("oidc_issuer")
+    @classmethod
+    def _is_protected(cls, issuer: str | None) -> str | None:
+        if issuer is None or re.match(
+            r"https://.|http://(localhost|127\.0\.0\.1)(:\d+)?(/|$)", issuer
+        ):
+            return issuer
+        raise ValueError("must begin with https://, unless it is on this machine")
+
+    @field_validator("oidc_client_id")
+    @classmethod
+    def _comes_with_issuer(cls, client_id: str | None, info: ValidationInfo) -> str | None:
+        if client_id is None and info.data.get("oidc_issuer"):
+            raise ValueError("is needed with TRUSTBENCH_OIDC_ISSUER")
+        return client_id
+
+    @field_validator("passwords")
+    @classmethod
+    def _leaves_a_way_in(cls, passwords: bool, info: ValidationInfo) -> bool:
+        if not passwords and not info.data.get("oidc_issuer"):
+            raise ValueError("cannot be off without TRUSTBENCH_OIDC_ISSUER: nobody could sign in")
+        return passwords
 
     def require_database_url(self) -> str:
         if self.database_url is None:

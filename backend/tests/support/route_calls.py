@@ -96,6 +96,8 @@ def _accounts(private):
     return {
         "sign_up": proof(new, invitation=private.invitation),
         "sign_in": proof({"email": private.owner.email, "password": PASSWORD}, password="wrong"),
+        "start_sign_on": Call(Needs.NOTHING),
+        "finish_sign_on": proof(private.sign_on),
         "request_password_reset": Call(Needs.NOTHING, body={"email": "nobody@example.org"}),
         "reset_password": proof({"token": private.reset_token, "new_password": PASSWORD}, token=""),
         "preview_invitation": proof(invitation, token=private.invitation),

@@ -1,6 +1,5 @@
 """Who is asking, and whether they may. Routes name what they need as a typed dependency."""
 
-import hmac
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ from fastapi.security import APIKeyCookie, HTTPAuthorizationCredentials, HTTPBea
 from sqlalchemy.orm import Session
 
 from trustbench.accounts import audit, logins, teams, tokens
+from trustbench.accounts.credentials import same
 from trustbench.accounts.models import ApiToken, Role, Scope, Team, User
 from trustbench.accounts.routing import SAFE_METHODS
 from trustbench.problems import Problem
@@ -71,7 +71,7 @@ def _user(request: Request, session: SessionDep, cookie: CookieDep) -> User:
         raise _unknown_caller("Sign in first.")
     if request.method not in SAFE_METHODS:
         sent = request.headers.get(CSRF_HEADER, "")
-        if not hmac.compare_digest(sent.encode(), logins.csrf_token(cookie).encode()):
+        if not same(sent, logins.csrf_token(cookie)):
             detail = f"The {CSRF_HEADER} header does not match this session. Reload the page."
             raise Problem(403, "bad-csrf-token", detail)
     return user

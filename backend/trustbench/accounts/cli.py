@@ -7,7 +7,7 @@ import click
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from trustbench.accounts import fields, letters, users
+from trustbench.accounts import fields, identities, letters, users
 from trustbench.accounts.models import User
 from trustbench.cli_database import data_option, load_settings, session_for
 from trustbench.problems import Problem
@@ -94,6 +94,16 @@ def reset_link(email: str, data_dir: Path | None) -> None:
     click.echo(url or path)
     hint = "" if url else " Put the dashboard's address before it, or set TRUSTBENCH_PUBLIC_URL."
     click.echo(f"The link works once, for an hour.{hint}", err=True)
+
+
+@operator.command()
+@_email_argument
+@data_option
+def unlink(email: str, data_dir: Path | None) -> None:
+    """Part an account from its identity at the sign-on provider, and sign it out."""
+    with session_for(data_dir) as session:
+        identities.unlink(session, _account(session, email))
+    click.echo(f"Whoever next signs on with the verified address {email} gets this account.")
 
 
 def _account(session: Session, email: str) -> User:

@@ -1,6 +1,7 @@
 """Random ids and secrets. Only a secret's digest is stored."""
 
 import hashlib
+import hmac
 import secrets
 
 
@@ -17,3 +18,13 @@ def new_secret(prefix: str) -> str:
 def digest(secret: str) -> bytes:
     """192 random bits cannot be guessed, so a fast hash is enough."""
     return hashlib.sha256(secret.encode(errors="replace")).digest()
+
+
+def derive(secret: str, purpose: str) -> str:
+    """Belongs to one secret, and does not give it away."""
+    return hmac.new(secret.encode(), purpose.encode(), "sha256").hexdigest()
+
+
+def same(given: str, expected: str) -> bool:
+    """Takes as long wherever they differ."""
+    return hmac.compare_digest(digest(given), digest(expected))

@@ -10,6 +10,7 @@ from trustbench.web.schema import Schema
 
 MIN_PASSWORD_CHARACTERS = 12
 MAX_PASSWORD_CHARACTERS = 256
+MAX_TITLE_CHARACTERS = 100
 
 # RFC 5322's dot-atom form: nothing in it can end a header or name a second recipient.
 _ATOM = r"[a-z0-9!#$%&'*+/=?^_`{|}~-]+"
@@ -37,7 +38,7 @@ def _one_line(text: str) -> str:
 
 
 Email = Annotated[str, Field(max_length=320), AfterValidator(email_address)]
-Title = Annotated[str, Field(max_length=100), AfterValidator(_one_line)]
+Title = Annotated[str, Field(max_length=MAX_TITLE_CHARACTERS), AfterValidator(_one_line)]
 Secret = Annotated[str, Field(max_length=200)]
 Password = Annotated[str, Field(max_length=MAX_PASSWORD_CHARACTERS, repr=False)]
 NewPassword = Annotated[Password, Field(min_length=MIN_PASSWORD_CHARACTERS)]

@@ -10,6 +10,7 @@ from trustbench.accounts import audit, teams
 from trustbench.accounts.credentials import digest, new_secret
 from trustbench.accounts.models import Invitation, Membership, Role, Team, User
 from trustbench.problems import Problem
+from trustbench.settings import Settings
 
 LIFETIME = timedelta(days=7)
 MAX_PER_TEAM = 100
@@ -51,14 +52,27 @@ def find(session: Session, secret: str) -> Invitation:
     return invitation
 
 
-def check_invitee(invitation: Invitation, email: str) -> None:
+def admit(
+    session: Session, settings: Settings, email: str, secret: str | None
+) -> Invitation | None:
+    """Refuses a new account that this instance does not allow. Returns its invitation."""
+    if secret:
+        invitation = find(session, secret)
+        _check_invitee(invitation, email)
+        return invitation
+    if settings.signup == "closed":
+        raise Problem(403, "signup-closed", "Sign-up is closed. Ask a team's owner to invite you.")
+    return None
+
+
+def _check_invitee(invitation: Invitation, email: str) -> None:
     if invitation.email != email:
         detail = f"This invitation is for {invitation.email}. Use an account with that address."
         raise Problem(403, "other-invitee", detail)
 
 
 def accept(session: Session, invitation: Invitation, user: User, act: audit.Act) -> None:
-    check_invitee(invitation, user.email)
+    _check_invitee(invitation, user.email)
     session.execute(
         insert(Membership)
         .values(team_id=invitation.team_id, user_id=user.id, role=invitation.role)

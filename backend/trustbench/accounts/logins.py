@@ -1,22 +1,23 @@
 """Browser sessions. The cookie holds a random secret, and the database its digest."""
 
-import hmac
 from datetime import timedelta
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from trustbench.accounts.credentials import digest, new_secret
+from trustbench.accounts.credentials import derive, digest, new_secret
 from trustbench.accounts.models import Login, User
 
 COOKIE = "trustbench_session"
 LIFETIME = timedelta(days=14)
+SIGN_ON_LIFETIME = timedelta(days=1)
+"""Short, because the provider does not say when it shuts someone out."""
 
 
-def start(session: Session, user: User) -> str:
+def start(session: Session, user: User, lifetime: timedelta = LIFETIME) -> str:
     session.execute(sa.delete(Login).where(Login.expires_at < sa.func.now()))
     secret = new_secret("tbs_")
-    session.add(Login(digest=digest(secret), user_id=user.id, expires_at=sa.func.now() + LIFETIME))
+    session.add(Login(digest=digest(secret), user_id=user.id, expires_at=sa.func.now() + lifetime))
     return secret
 
 
@@ -35,4 +36,4 @@ def end_all(session: Session, user: User) -> None:
 
 def csrf_token(secret: str) -> str:
     """Belongs to one session, and does not give its secret away to scripts."""
-    return hmac.new(secret.encode(), b"csrf", "sha256").hexdigest()
+    return derive(secret, "csrf")

@@ -46,10 +46,22 @@ class User(Addressable, Base):
     __tablename__ = "users"
 
     email: Mapped[str] = mapped_column(unique=True)
-    """In lower case. Nobody has proved that it is theirs, so it grants nothing."""
+    """In lower case. Signing up does not prove that it is theirs, so it grants nothing."""
     name: Mapped[str]
-    password_hash: Mapped[str]
+    password_hash: Mapped[str | None]
+    """None for an account that only single sign-on opens."""
     is_operator: Mapped[bool] = mapped_column(server_default=sa.false())
+
+
+class Identity(Base):
+    """Who a user is at a sign-on provider."""
+
+    __tablename__ = "identities"
+    __table_args__ = (sa.UniqueConstraint("user_id", "issuer"),)
+
+    issuer: Mapped[str] = mapped_column(primary_key=True)
+    subject: Mapped[str] = mapped_column(primary_key=True)
+    user_id: Mapped[int] = mapped_column(sa.ForeignKey(User.id, ondelete="CASCADE"))
 
 
 class Login(Base):

@@ -15,6 +15,10 @@ class Account(Schema):
     email: str
     name: str
     operator: bool
+    has_password: bool
+    """Whether a password opens it now."""
+    has_sign_on: bool
+    """Whether it is linked to the sign-on provider."""
 
 
 class TeamInfo(Schema):
@@ -37,6 +41,22 @@ class SessionInfo(Schema):
     """If not, only the invited can sign up."""
     sends_mail: bool
     """Whether invitations and reset links are mailed."""
+    passwords: bool
+    """If not, single sign-on is the only way in."""
+    sign_on: str | None
+    """The name of the sign-on provider, if there is one."""
+
+
+class SignOnStart(Schema):
+    url: str
+    """The provider's page, to send the browser to."""
+
+
+class SignOnForm(Form):
+    code: str = Field(max_length=4096, repr=False)
+    state: Secret
+    invitation: Secret | None = None
+    """Lets a new account be made where sign-up is closed. It is still to be accepted."""
 
 
 class LoginForm(Form):
@@ -56,12 +76,14 @@ class NameForm(Form):
     name: Title
 
 
-class PasswordForm(Form):
+class DeletionForm(Form):
+    password: Password = ""
+    """Needed if the account `has_password`."""
+
+
+class PasswordChangeForm(Form):
     password: Password
     """The present one."""
-
-
-class PasswordChangeForm(PasswordForm):
     new_password: NewPassword
 
 

@@ -14,10 +14,10 @@ from trustbench.problems import Problem
 RESET_LIFETIME = timedelta(hours=1)
 
 
-def create(session: Session, email: str, name: str, password: str) -> User:
+def create(session: Session, email: str, name: str, password: str | None) -> User:
     user: User | None = session.scalar(
         insert(User)
-        .values(email=email, name=name, password_hash=passwords.hash_password(password))
+        .values(email=email, name=name, password_hash=_hash_of(password))
         .on_conflict_do_nothing(index_elements=[User.email])
         .returning(User)
     )
@@ -33,11 +33,11 @@ def find(session: Session, email: str) -> User | None:
 def authenticate(session: Session, email: str, password: str) -> User:
     user = find(session, email)
     checked = user.password_hash if user else None
-    if passwords.matches(checked, password) and user:
+    if passwords.matches(checked, password) and user and checked:
         # Locked and read again, or a login that overlaps a reset would outlive it.
         session.refresh(user, with_for_update={"key_share": True})
         if user.password_hash == checked:
-            if passwords.is_outdated(user.password_hash):
+            if passwords.is_outdated(checked):
                 user.password_hash = passwords.hash_password(password)
             return user
     raise Problem(401, "wrong-login", "The e-mail address or the password is wrong.")
@@ -48,9 +48,9 @@ def confirm_password(user: User, password: str) -> None:
         raise Problem(403, "wrong-password", "That is not your present password.")
 
 
-def set_password(session: Session, user: User, password: str) -> None:
+def set_password(session: Session, user: User, password: str | None) -> None:
     """Ends every session and reset link of the user."""
-    user.password_hash = passwords.hash_password(password)
+    user.password_hash = _hash_of(password)
     session.flush()
     logins.end_all(session, user)
     session.execute(sa.delete(PasswordReset).where(PasswordReset.user_id == user.id))
@@ -88,3 +88,7 @@ def delete(session: Session, user: User, act: audit.Act) -> None:
             teams.remove_member(session, team, user.public_id)
             audit.record(session, team.id, act, "Left the team by deleting their account")
     session.delete(user)
+
+
+def _hash_of(password: str | None) -> str | None:
+    return None if password is None else passwords.hash_password(password)

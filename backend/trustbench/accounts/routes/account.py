@@ -8,10 +8,10 @@ from trustbench.accounts.browser import BrowserDep
 from trustbench.accounts.dependencies import SettingsDep
 from trustbench.accounts.routing import private_router
 from trustbench.accounts.schemas import (
+    DeletionForm,
     LoginForm,
     NameForm,
     PasswordChangeForm,
-    PasswordForm,
     ResetForm,
     ResetRequestForm,
     SessionInfo,
@@ -30,13 +30,24 @@ def _limit_password_checks(limiter: LimiterDep, cookie: CookieDep) -> None:
         limiter.spend(rates.PASSWORD_CHECKS_BY_SESSION, cookie)
 
 
+def _require_passwords(settings: SettingsDep) -> None:
+    if not settings.passwords:
+        detail = f"This instance takes no passwords. Sign in with {settings.oidc_name}."
+        raise Problem(403, "passwords-off", detail)
+
+
+_PASSWORDS_ON = Depends(_require_passwords)
+
+
 @router.get("/session", openapi_extra={"security": [{}]})
 def get_session(browser: BrowserDep, cookie: CookieDep) -> SessionInfo:
     """Who is signed in. `user` is null for a stranger."""
     return browser.describe(cookie)
 
 
-@router.post("/session", dependencies=[Depends(per_address(rates.LOGINS_BY_ADDRESS))])
+@router.post(
+    "/session", dependencies=[_PASSWORDS_ON, Depends(per_address(rates.LOGINS_BY_ADDRESS))]
+)
 def sign_in(
     form: LoginForm,
     session: SessionDep,
@@ -56,17 +67,15 @@ def sign_out(_: UserDep, browser: BrowserDep) -> None:
 
 
 @router.post(
-    "/accounts", status_code=201, dependencies=[Depends(per_address(rates.SIGNUPS_BY_ADDRESS))]
+    "/accounts",
+    status_code=201,
+    dependencies=[_PASSWORDS_ON, Depends(per_address(rates.SIGNUPS_BY_ADDRESS))],
 )
 def sign_up(
     form: SignupForm, session: SessionDep, settings: SettingsDep, browser: BrowserDep
 ) -> SessionInfo:
     """Makes an account and signs it in."""
-    invitation = invitations.find(session, form.invitation) if form.invitation else None
-    if invitation:
-        invitations.check_invitee(invitation, form.email)
-    elif settings.signup == "closed":
-        raise Problem(403, "signup-closed", "Sign-up is closed. Ask a team's owner to invite you.")
+    invitation = invitations.admit(session, settings, form.email, form.invitation)
     user = users.create(session, form.email, form.name, form.password)
     if invitation:
         invitations.accept(session, invitation, user, browser.act_of(user))
@@ -81,7 +90,7 @@ def rename_account(
     return browser.describe(cookie)
 
 
-@router.post("/account/password", dependencies=[Depends(_limit_password_checks)])
+@router.post("/account/password", dependencies=[_PASSWORDS_ON, Depends(_limit_password_checks)])
 def change_password(
     form: PasswordChangeForm, user: UserDep, session: SessionDep, browser: BrowserDep
 ) -> SessionInfo:
@@ -93,10 +102,15 @@ def change_password(
 
 @router.post("/account/deletion", status_code=204, dependencies=[Depends(_limit_password_checks)])
 def delete_account(
-    form: PasswordForm, user: UserDep, session: SessionDep, browser: BrowserDep
+    form: DeletionForm,
+    user: UserDep,
+    session: SessionDep,
+    settings: SettingsDep,
+    browser: BrowserDep,
 ) -> None:
     """Also deletes the teams that have no other member. Refused to a shared team's only owner."""
-    users.confirm_password(user, form.password)
+    if settings.passwords and user.password_hash:
+        users.confirm_password(user, form.password)
     users.delete(session, user, browser.act_of(user))
     browser.sign_out()
 
@@ -105,7 +119,7 @@ def delete_account(
     "/password-resets",
     status_code=202,
     response_class=Response,
-    dependencies=[Depends(per_address(rates.RESETS_BY_ADDRESS))],
+    dependencies=[_PASSWORDS_ON, Depends(per_address(rates.RESETS_BY_ADDRESS))],
 )
 def request_password_reset(
     form: ResetRequestForm,
@@ -122,7 +136,7 @@ def request_password_reset(
     afterwards.add_task(letters.send_reset, engine, settings, form.email)
 
 
-@router.post("/password-resets/completion")
+@router.post("/password-resets/completion", dependencies=[_PASSWORDS_ON])
 def reset_password(form: ResetForm, session: SessionDep, browser: BrowserDep) -> SessionInfo:
     """Sets the password, ends every session of the account and signs it in."""
     return browser.sign_in(users.finish_reset(session, form.token, form.new_password))

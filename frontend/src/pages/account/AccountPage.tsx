@@ -1,5 +1,6 @@
 import { Link } from "@tanstack/react-router";
 import { answer, api } from "../../api/client";
+import { useSession } from "../../api/session";
 import { ActionButton, ConfirmButton } from "../../components/actions";
 import { Field, Form } from "../../components/Form";
 import { PageHeader } from "../../components/PageHeader";
@@ -7,14 +8,16 @@ import { Section } from "../../components/Section";
 import { count } from "../../format/units";
 import { NewPasswordField, PasswordField } from "./credentials";
 import { SignedIn } from "./SignedIn";
+import { SignOnButton } from "./signOn";
 
 /** A full load, so that nothing private stays in the page's memory. */
 const startAfresh = () => location.assign("/");
 
 export default function AccountPage() {
+  const provider = useSession().data?.sign_on;
   return (
     <SignedIn>
-      {({ name, email, operator }, teams) => (
+      {({ name, email, operator, has_password, has_sign_on }, teams) => (
         <div className="page">
           <PageHeader eyebrow={operator ? "operator of this site" : undefined} title="Your account">
             You are signed in as {email}, and belong to <Link to="/teams">{count(teams.length, "team")}</Link>.
@@ -33,7 +36,15 @@ export default function AccountPage() {
               <Field label="Your name" name="name" autoComplete="name" maxLength={100} defaultValue={name} />
             </Form>
           </Section>
-          <Section title="Password" note="Changing it signs out your other browsers. API tokens keep working.">
+          {provider && (
+            <Section
+              title="Single sign-on"
+              note={has_sign_on ? `You can sign in with ${provider}.` : `The provider must know you as ${email}. Your password keeps working.`}
+            >
+              {!has_sign_on && <SignOnButton verb="Link with" />}
+            </Section>
+          )}
+          {has_password && (<Section title="Password" note="Changing it signs out your other browsers. API tokens keep working.">
             <Form
               submit="Change password"
               action={(typed) =>
@@ -48,7 +59,7 @@ export default function AccountPage() {
               <PasswordField label="Present password" />
               <NewPasswordField />
             </Form>
-          </Section>
+          </Section>)}
           <Section title="Leave for good" note="A team that has other members needs another owner first.">
             <div>
               <ConfirmButton
@@ -62,9 +73,9 @@ export default function AccountPage() {
                 }
               >
                 <p>
-                  Your API tokens stop working, and the teams that you are alone in are deleted. This cannot be undone.
+                  Your personal API tokens stop working, and the teams that you are alone in are deleted. This cannot be undone.
                 </p>
-                <PasswordField />
+                {has_password && <PasswordField />}
               </ConfirmButton>
             </div>
           </Section>

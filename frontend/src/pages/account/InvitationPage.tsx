@@ -9,7 +9,7 @@ import { Segments } from "../../components/fields";
 import { Loaded } from "../../components/Loaded";
 import { PageHeader } from "../../components/PageHeader";
 import { ROLES } from "../team/roles";
-import { SignInForm, SignUpForm } from "./credentials";
+import { SignInForm, SignUpForm, WaysIn } from "./credentials";
 import "./account.css";
 
 export default function InvitationPage() {
@@ -46,7 +46,7 @@ function Invitation({ token, team_name, email, role }: Schemas["InvitationPrevie
         You are invited as {role === "owner" ? "an" : "a"} {role}, who {ROLES[role]}.
       </PageHeader>
       {!user && (
-        <>
+        <WaysIn>
           <div className="controls">
             <Segments
               label="Account"
@@ -63,7 +63,7 @@ function Invitation({ token, team_name, email, role }: Schemas["InvitationPrevie
           ) : (
             <SignInForm email={email} />
           )}
-        </>
+        </WaysIn>
       )}
       {user?.email === email && (
         <Form

@@ -14,7 +14,11 @@ export default function ResetPasswordPage() {
   const session = useSession();
   return (
     <div className="page doorway">
-      {token ? (
+      {session.data?.passwords === false ? (
+        <PageHeader title="This site takes no passwords">
+          <Link to="/sign-in">Sign in</Link> with {session.data.sign_on} instead.
+        </PageHeader>
+      ) : token ? (
         <NewPassword key={token} token={token} />
       ) : (
         <Loaded query={session} what="the form">

@@ -4,7 +4,7 @@ import type { Schemas } from "../../api/client";
 import { useSession } from "../../api/session";
 import { Loaded } from "../../components/Loaded";
 import { PageHeader } from "../../components/PageHeader";
-import { SignInForm } from "./credentials";
+import { SignInForm, WaysIn } from "./credentials";
 import "./account.css";
 
 interface Props {
@@ -16,7 +16,7 @@ export function SignedIn({ children }: Props) {
   const session = useSession();
   return (
     <Loaded query={session} what="your account">
-      {({ user, teams = [], signup_open }) =>
+      {({ user, teams = [], signup_open, passwords }) =>
         user ? (
           children(user, teams)
         ) : (
@@ -24,9 +24,9 @@ export function SignedIn({ children }: Props) {
             <PageHeader title="Sign in">
               An account is for watching a team’s own machines. Browsing and submitting need none.
             </PageHeader>
-            <SignInForm />
+            <WaysIn><SignInForm /></WaysIn>
             <p className="note">
-              {signup_open ? (
+              {signup_open && !passwords ? "Your first sign-in makes your account." : signup_open ? (
                 <>
                   New here? <Link to="/sign-up">Create an account</Link>.
                 </>

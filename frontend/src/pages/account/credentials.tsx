@@ -1,6 +1,9 @@
 import { Link } from "@tanstack/react-router";
+import type { ReactNode } from "react";
 import { answer, api } from "../../api/client";
+import { useSession } from "../../api/session";
 import { Field, Form } from "../../components/Form";
+import { SignOnButton } from "./signOn";
 
 export function EmailField({ email }: { email?: string }) {
   return (
@@ -44,6 +47,19 @@ function InsecureNotice() {
   );
 }
 
+/** The ways in that this instance offers. Its children are the one by password. */
+export function WaysIn({ children }: { children: ReactNode }) {
+  const { passwords, sign_on } = useSession().data ?? {};
+  return (
+    <>
+      <InsecureNotice />
+      <SignOnButton />
+      {passwords && sign_on && <p className="note">Or use a password.</p>}
+      {passwords && children}
+    </>
+  );
+}
+
 export function SignInForm({ email }: { email?: string }) {
   return (
     <Form
@@ -57,7 +73,6 @@ export function SignInForm({ email }: { email?: string }) {
         </Link>
       }
     >
-      <InsecureNotice />
       <EmailField email={email} />
       <PasswordField />
     </Form>
@@ -84,7 +99,6 @@ export function SignUpForm({ invitation, onSignedUp }: SignUpProps) {
         return answer(api.POST("/api/v1/accounts", { body })).then(onSignedUp);
       }}
     >
-      <InsecureNotice />
       <Field label="Your name" name="name" autoComplete="name" maxLength={100} />
       <EmailField email={invitation?.email} />
       <NewPasswordField label="Password" />

@@ -17,6 +17,11 @@ const SCOPES = [
   { value: "write", label: "write: also change them" },
 ];
 
+const HOLDERS = [
+  { value: "team", label: "the team" },
+  { value: "me", label: "me" },
+];
+
 const scrapeConfig = (team: string) => `scrape_configs:
   - job_name: trustbench
     scheme: ${location.protocol.slice(0, -1)}
@@ -27,7 +32,7 @@ const scrapeConfig = (team: string) => `scrape_configs:
       - targets: ["${location.host}"]`;
 
 export default function ApiPage() {
-  const { team, isMember } = useTeam();
+  const { team, isMember, isOwner } = useTeam();
   if (!isMember)
     return <PageHeader title="API tokens">Only the team’s members and owners can make API tokens.</PageHeader>;
 
@@ -36,6 +41,7 @@ export default function ApiPage() {
       name: typed("name"),
       scopes: [typed("scope") as Schemas["Scope"]],
       expires_in_days: Number(typed("days")) || null,
+      team_owned: typed("holder") === "team",
     };
     return answer(api.POST("/api/v1/teams/{team}/tokens", { params: { path: { team } }, body }));
   }
@@ -43,8 +49,7 @@ export default function ApiPage() {
   return (
     <>
       <PageHeader title="API tokens">
-        A token lets a script use the <a href="/api/docs">API</a> for this team, as you. It ends when you leave the
-        team.
+        A token lets a script use the <a href="/api/docs">API</a> for this team. A personal one ends when its maker leaves, so CI needs one that belongs to the team{isOwner ? "" : ", which an owner can make"}.
       </PageHeader>
       <Form
         inline
@@ -61,6 +66,7 @@ export default function ApiPage() {
       >
         <Field label="Token name" name="name" placeholder="Prometheus" maxLength={100} />
         <ChoiceField label="Scope" name="scope" options={SCOPES} />
+        {isOwner && <ChoiceField label="Belongs to" name="holder" options={HOLDERS} />}
         <Field
           label="Days until it expires"
           name="days"
@@ -74,7 +80,7 @@ export default function ApiPage() {
       <Tokens />
       <Section
         title="Gate a roll-out"
-        note="Update a few hosts, then ask before the rest. It exits 0 to go on, 5 if the change slowed hosts, and 6 while too few have been measured."
+        note="Update a few hosts, then ask before the rest. It exits 0 to go on, 5 if hosts are slower or broken, and 6 while too few can be vouched for."
       >
         <Command label="the gate command">{`TRUSTBENCH_API_TOKEN=TOKEN trustbench-agent gate --server ${location.origin} --team ${team} --change bios=VERSION`}</Command>
       </Section>
@@ -99,13 +105,13 @@ function Tokens() {
     <Loaded query={list} what="the tokens">
       {({ tokens }) =>
         tokens.length > 0 && (
-          <Table label="API tokens" columns={["Token", "Scope", "Acts as", "Last used", "Expires", ACTIONS]}>
+          <Table label="API tokens" columns={["Token", "Scope", "Belongs to", "Last used", "Expires", ACTIONS]}>
             <tbody>
-              {tokens.map(({ id, name, scopes, created_by, last_used_at, expires_at }) => (
+              {tokens.map(({ id, name, scopes, created_by, team_owned, last_used_at, expires_at }) => (
                 <tr key={id}>
                   <th scope="row">{name}</th>
                   <td>{scopes.join(", ")}</td>
-                  <td>{created_by}</td>
+                  <td>{team_owned ? <>the team<span className="detail">made by {created_by}</span></> : created_by}</td>
                   <td>
                     <When time={last_used_at} />
                   </td>
@@ -113,7 +119,20 @@ function Tokens() {
                     <When time={expires_at} />
                   </td>
                   <td className="actions">
-                    {(isOwner || created_by === email) && (
+                    {isOwner && !team_owned && (
+                      <ConfirmButton
+                        label="Give to team"
+                        subject={name}
+                        look="quiet"
+                        question={`Give ${name} to the team?`}
+                        action={() =>
+                          answer(api.PATCH("/api/v1/teams/{team}/tokens/{token}", { params: { path: { team, token: id } }, body: { team_owned: true } }))
+                        }
+                      >
+                        <p>It then works within its scope, whatever becomes of {created_by}, who may still hold a copy.</p>
+                      </ConfirmButton>
+                    )}
+                    {(isOwner || (!team_owned && created_by === email)) && (
                       <ConfirmButton
                         label="Revoke"
                         subject={name}

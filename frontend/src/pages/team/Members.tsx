@@ -84,12 +84,12 @@ function MemberActions({ id, name, role }: Schemas["Member"]) {
           question="Leave the team?"
           action={() => remove().then(() => navigate({ to: "/teams" }))}
         >
-          <p>Your API tokens for it stop working, and you need an invitation to come back.</p>
+          <p>Your personal API tokens for it stop working, and you need an invitation to come back.</p>
         </ConfirmButton>
       )}
       {isOwner && !isSelf && (
         <ConfirmButton label="Remove" subject={name} look="quiet" question={`Remove ${name}?`} action={remove}>
-          <p>They lose access at once, and their API tokens for this team stop working.</p>
+          <p>They lose access at once, and their personal API tokens stop working. To keep one, first give it to the team on the API page. The team’s tokens keep working, so revoke any that they may have copied.</p>
         </ConfirmButton>
       )}
     </>

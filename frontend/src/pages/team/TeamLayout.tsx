@@ -43,6 +43,11 @@ export default function TeamLayout() {
                     API
                   </Link>
                 )}
+                {team.role === "owner" && (
+                  <Link to="/teams/$team/audit-log" params={params}>
+                    Audit log
+                  </Link>
+                )}
                 <Link to="/teams/$team/settings" params={params}>
                   Settings
                 </Link>
