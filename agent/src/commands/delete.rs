@@ -131,7 +131,8 @@ mod tests {
 
     #[test]
     fn any_address_of_a_run_gives_its_id_and_server() {
-        for path in ["runs/ID", "runs/ID/?tab=1#top", "api/v1/runs/ID/envelope", "teams/7/runs/ID"] {
+        for path in ["runs/ID", "runs/ID/?tab=1#top", "api/v1/runs/ID/envelope", "teams/7/runs/ID"]
+        {
             let address = format!("https://a.example/b/{}", path.replace("ID", "abcdefgh234567AB"));
             let (id, server) = in_address(&address).unwrap();
             assert_eq!(id, "abcdefgh234567ab");

@@ -110,16 +110,16 @@ pub fn count(folder: &FleetFolder) -> (usize, usize) {
     (entries(folder, WAITING).len(), entries(folder, REFUSED).len())
 }
 
-    fn entries(folder: &FleetFolder, dir: &str) -> Vec<Entry> {
-        let entry = |file: fs::DirEntry| {
-            let sequence = file.file_name().to_str()?.strip_suffix(".json")?.parse().ok()?;
-            Some(Entry { sequence, path: file.path(), bytes: file.metadata().ok()?.len() })
-        };
-        let files = fs::read_dir(folder.path(dir)).into_iter().flatten().flatten();
-        let mut entries: Vec<_> = files.filter_map(entry).collect();
-        entries.sort_by_key(|entry| entry.sequence);
-        entries
-    }
+fn entries(folder: &FleetFolder, dir: &str) -> Vec<Entry> {
+    let entry = |file: fs::DirEntry| {
+        let sequence = file.file_name().to_str()?.strip_suffix(".json")?.parse().ok()?;
+        Some(Entry { sequence, path: file.path(), bytes: file.metadata().ok()?.len() })
+    };
+    let files = fs::read_dir(folder.path(dir)).into_iter().flatten().flatten();
+    let mut entries: Vec<_> = files.filter_map(entry).collect();
+    entries.sort_by_key(|entry| entry.sequence);
+    entries
+}
 
 fn file_name(sequence: u64) -> String {
     format!("{sequence:06}.json")

@@ -102,7 +102,7 @@ fn the_daemon_measures_on_but_stays_away_for_as_long_as_the_server_asks() {
     let mut daemon = sandbox.start(&format!("{DAEMON} --interval 1s"));
     daemon.wait_for_step("trying again in 1h");
     daemon.wait_for_step("run 3 spooled");
-    sandbox.agent(&once()).exits(1).says("another daemon");
+    sandbox.agent(DAEMON).exits(1).says("another daemon");
     daemon.signal(libc::SIGTERM);
     daemon.finish().exits(0).says("runs in the spool");
     assert_eq!(posted(&server), [1]);
@@ -138,4 +138,54 @@ fn a_run_that_is_stopped_half_way_is_not_sent() {
     daemon.signal(libc::SIGTERM);
     daemon.finish().exits(130).says("discarded");
     assert!(server.requests().is_empty());
+}
+
+#[test]
+fn once_has_the_running_daemon_measure_and_tells_how_it_went() {
+    let (sandbox, server) = enrolled(&[TAKEN, DOWN]);
+    let mut daemon = sandbox.start(DAEMON);
+    daemon.wait_for_step("next run at");
+    let link = format!("run 1 delivered: {}/teams/ops/runs/7", server.url);
+    sandbox.agent("daemon --once").exits(0).says("1 of 1 series measured").says(&link);
+    let status = sandbox.agent("status --format json").exits(0).json();
+    assert_eq!((&status["daemon_running"], &status["runs_waiting"]), (&json!(true), &json!(0)));
+
+    sandbox.agent("daemon --once").exits(3).says("run 2 kept");
+    sandbox.agent("status").exits(8).prints("503").prints("1 waiting");
+    daemon.signal(libc::SIGTERM);
+    daemon.finish().exits(0);
+    assert_eq!(files(&sandbox, "wishes"), 0);
+}
+
+#[test]
+fn once_measures_by_itself_when_the_other_daemon_ends_and_never_waits_for_an_old_one() {
+    let (sandbox, _server) = enrolled(&[TAKEN]);
+    let lock = fs::File::create(sandbox.path("state/fleet/daemon.lock")).unwrap();
+    lock.lock().unwrap();
+    sandbox.agent(&once()).exits(1).says("too old");
+    fs::create_dir(sandbox.path("state/fleet/wishes")).unwrap();
+    let mut waiting = sandbox.start(&once());
+    waiting.wait_for_step("waiting for the running daemon");
+    lock.unlock().unwrap();
+    waiting.finish().exits(0).says("run 1 delivered");
+}
+
+#[test]
+fn a_run_that_measured_nothing_is_sent_but_is_no_success() {
+    let (sandbox, server) = enrolled(&[TAKEN]);
+    sandbox.agent("daemon --once --only tpm.random").exits(4).says("nothing was measured");
+    assert_eq!(posted(&server), [1]);
+    sandbox.agent("status").exits(8).prints("measured nothing");
+}
+
+#[test]
+fn status_tells_a_host_that_nothing_measures_from_one_that_another_scheduler_does() {
+    Sandbox::new().agent("status").exits(1).says("enroll` first");
+    let (sandbox, _server) = enrolled(&[TAKEN]);
+    sandbox.agent("status").exits(8).prints("Nothing is measuring");
+    sandbox.agent(&once()).exits(0);
+    sandbox.agent("status").exits(0).prints("All is well").prints("/teams/ops/runs/7");
+    let overdue = json!({"due": {"secs_since_epoch": 1, "nanos_since_epoch": 0}, "versions": {}});
+    sandbox.write("state/fleet/schedule.json", overdue.to_string());
+    sandbox.agent("status").exits(8).prints("Nothing is measuring");
 }

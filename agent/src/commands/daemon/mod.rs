@@ -1,8 +1,10 @@
 //! `daemon`: its flags and its start.
 
 mod opt_in;
+mod relay;
 mod routine;
 
+use std::ops::ControlFlow;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -10,13 +12,15 @@ use clap::builder::PossibleValuesParser;
 use clap::{Args, value_parser};
 use trustbench_measure::Profile;
 
+use self::relay::relay;
 use self::routine::Daemon;
 use super::run::RunArgs;
 use crate::args::{self, Setup};
 use crate::catalog::{self, SuiteName};
 use crate::exit::Exit;
-use crate::fleet::log;
+use crate::fleet::enrolment::Enrolment;
 use crate::fleet::spool::Bounds;
+use crate::fleet::{FleetFolder, log};
 use crate::os::{self, CaughtSignals};
 use crate::plan::Selection;
 
@@ -28,6 +32,7 @@ Exit codes:
   1    an error, such as a host that is not enrolled
   2    a mistake in the command line
   3    with --once: a run waits in the spool, or was set aside
+  4    with --once: the run was delivered, but nothing in it was measured
   7    the server takes no more runs from this host
   130  with --once: interrupted, and the unfinished run is discarded";
 
@@ -35,7 +40,8 @@ Exit codes:
 #[derive(Args)]
 #[command(after_long_help = EXIT_HELP)]
 pub struct DaemonArgs {
-    /// Measure now, deliver what is waiting, and exit
+    /// Measure now, deliver what is waiting, and exit. A daemon that is running does the measuring,
+    /// with its own flags
     #[arg(long)]
     once: bool,
 
@@ -97,8 +103,17 @@ pub fn daemon(args: &DaemonArgs) -> Result<Exit> {
     run.peer.suite(&run.suite, &run.only)?;
     run.setup.tpm.get_or_insert_with(os::shared_tpm);
     let bounds = Bounds { runs: args.spool_runs.into(), bytes: u64::from(args.spool_mib) << 20 };
-    let mut daemon = Daemon::open(run, args.interval, bounds)?;
+    let state_dir = run.setup.state_dir()?;
+    // Only an enrolled host has a folder to lock.
+    Enrolment::with_key(&state_dir)?;
+    let folder = FleetFolder::of(&state_dir);
     let _signals = CaughtSignals::install();
+    let lock = match args.once.then(|| relay(&folder)).transpose()? {
+        Some(ControlFlow::Break(exit)) => return Ok(exit),
+        Some(ControlFlow::Continue(lock)) => lock,
+        None => folder.lock()?,
+    };
+    let mut daemon = Daemon::open(run, args.interval, bounds, lock)?;
     let exit = if args.once { daemon.once()? } else { daemon.keep_running()? };
     if exit == Exit::Dismissed {
         log("stopping, as the server takes no more runs from this host until it is enrolled again");

@@ -80,7 +80,9 @@ impl Daemon {
         Ok(match earlier {
             Outcome::Postponed { retry_after: Some(_) } => Exit::NotSubmitted,
             _ => match self.deliver() {
-                Outcome::Emptied { all_taken: true } if tally.measured == 0 => Exit::MeasurementFailed,
+                Outcome::Emptied { all_taken: true } if tally.measured == 0 => {
+                    Exit::MeasurementFailed
+                }
                 Outcome::Emptied { all_taken: true } => Exit::Done,
                 Outcome::Dismissed => Exit::Dismissed,
                 _ => Exit::NotSubmitted,
@@ -211,12 +213,16 @@ impl Daemon {
             Some(format!("interval={}", self.interval.as_secs())),
         ];
         let header = parts.into_iter().flatten().collect::<Vec<_>>().join("; ");
-        let receipt = self.server.post_fleet_run(&result.to_bytes()?, &header).inspect_err(|error| {
-            Latest::update(&self.folder, |latest| latest.delivery_error = Some(format!("{error:#}")));
-        })?;
+        let receipt =
+            self.server.post_fleet_run(&result.to_bytes()?, &header).inspect_err(|error| {
+                Latest::update(&self.folder, |latest| {
+                    latest.delivery_error = Some(format!("{error:#}"))
+                });
+            })?;
         let page = self.team_page(&receipt.url);
         Latest::update(&self.folder, |latest| {
-            (latest.delivery, latest.delivery_error) = (Some((SystemTime::now(), page.clone())), None);
+            (latest.delivery, latest.delivery_error) =
+                (Some((SystemTime::now(), page.clone())), None);
         });
         let run = sequence.map_or("run".to_owned(), |number| format!("run {number}"));
         let verb = if receipt.is_repeat { "had arrived already" } else { "delivered" };
