@@ -26,7 +26,7 @@ jobs:
           agent/build-static.sh
           agent/cross/cargo.sh arm64 build --release --bin trustbench-agent
           agent/cross/cargo.sh windows build --release --bin trustbench-agent
-      - name: Name the files and take their checksums
+      - name: Name the files
         run: |
           mkdir dist && cd dist
           built=../agent/target
@@ -37,7 +37,19 @@ jobs:
           if readelf --program-headers trustbench-agent-linux-* | grep INTERP; then
             echo "A Linux agent is not static" && exit 1
           fi
-          sha256sum -- * >SHA256SUMS
+      - name: Package
+        run: |
+          scripts/apt-install rpmbuild:rpm
+          for agent in dist/trustbench-agent-linux-*; do
+            agent/packaging/build.sh deb "$agent" dist
+            agent/packaging/build.sh rpm "$agent" dist
+          done
+      - uses: anchore/sbom-action/download-syft@v0
+      - name: Write the bills of materials
+        run: scripts/sbom dist
+      - name: Take checksums
+        working-directory: dist
+        run: sha256sum -- * >SHA256SUMS
       - uses: actions/upload-artifact@v4
         with:
           name: agent
@@ -64,6 +76,13 @@ jobs:
         run: |
           chmod +x "$FILE"
           "./$FILE" run --profile quick
+      - name: Install the deb
+        if: runner.os == 'Linux'
+        run: |
+          sudo dpkg --install trustbench-agent_*_"$(dpkg --print-architecture)".deb
+          trustbench-agent --version
+          systemd-analyze verify trustbench-agent.service
+          sudo dpkg --purge trustbench-agent
 
   publish:
     if: github.ref_type == 'tag'

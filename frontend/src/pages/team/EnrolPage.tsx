@@ -53,7 +53,7 @@ export default function EnrolPage() {
       <Tokens />
       <Section
         title="Measure every day"
-        note="The service measures daily and after a firmware or kernel change, and keeps results through an outage. Its unit file is in a checkout of trustbench."
+        note="The service measures daily and after a firmware or kernel change, and keeps results through an outage. With the deb or rpm package, skip the first line, which takes the unit file from a checkout of trustbench."
       >
         <Command label="the service commands">
           {
@@ -62,6 +62,8 @@ export default function EnrolPage() {
         </Command>
         <p className="small">Or measure once, now:</p>
         <Command label="the command for one run">sudo trustbench-agent daemon --once</Command>
+        <p className="small">See whether a host’s runs arrive:</p>
+        <Command label="the status command">sudo trustbench-agent status</Command>
         <p className="small">
           On Windows, save the token as <code>token.txt</code>. This script, released with the agent, enrols the host
           and schedules its runs. It has not yet met real Windows.
