@@ -15,7 +15,7 @@ from sqlalchemy.engine.default import DefaultExecutionContext
 from sqlalchemy.orm import DeclarativeBase, Session
 from sqlalchemy.pool import ConnectionPoolEntry
 
-REVISION = "0013"
+REVISION = "0014"
 """The newest migration, which this code needs."""
 CONNECT_TIMEOUT_SECONDS = 5
 POOL_SIZE = 10

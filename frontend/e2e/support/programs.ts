@@ -32,3 +32,10 @@ export async function withSlowTpm<T>(command: string, ms: number, work: (address
     await exited;
   }
 }
+
+export async function startProvider(returnTo: string) {
+  const script = inRepository("frontend/e2e/support/provider.js");
+  const provider = spawn(process.execPath, [script, returnTo], { stdio: ["pipe", "pipe", "inherit"] });
+  for await (const issuer of createInterface(provider.stdout)) return { issuer, stop: () => provider.stdin.end() };
+  throw new Error("The sign-on provider did not start.");
+}

@@ -8,7 +8,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { OPERATOR, PASSWORD } from "./accounts";
-import { AGENT, inRepository, PATIENCE_MS, run, TPM_PROXY, TRUSTBENCH, withSlowTpm } from "./programs";
+import { AGENT, inRepository, PATIENCE_MS, run, startProvider, TPM_PROXY, TRUSTBENCH, withSlowTpm } from "./programs";
 
 export default async function startStack(): Promise<() => Promise<void>> {
   for (const needed of [TRUSTBENCH, AGENT, TPM_PROXY, inRepository("frontend/dist/index.html")]) {
@@ -21,10 +21,15 @@ export default async function startStack(): Promise<() => Promise<void>> {
   // Under root, PostgreSQL runs as nobody and has to reach its data.
   await chmod(folder, 0o755);
 
+  const provider = await startProvider(`${url}/sign-on`);
   const settings = {
     TRUSTBENCH_RATE_LIMITS: "off",
     TRUSTBENCH_WEBHOOK_NETWORKS: "127.0.0.1/32",
     TRUSTBENCH_PUBLIC_URL: url,
+    TRUSTBENCH_OIDC_ISSUER: provider.issuer,
+    TRUSTBENCH_OIDC_CLIENT_ID: "trustbench",
+    TRUSTBENCH_OIDC_CLIENT_SECRET: "test secret",
+    TRUSTBENCH_OIDC_NAME: "Example ID",
   };
   const service = spawn(TRUSTBENCH, ["up", "--port", `${port}`, "--data", data], {
     env: { ...process.env, ...settings },
@@ -39,6 +44,7 @@ export default async function startStack(): Promise<() => Promise<void>> {
   service.stderr.on("data", record);
 
   async function stop() {
+    provider.stop();
     if (isRunning() && service.kill()) await once(service, "exit");
     await rm(folder, { recursive: true, force: true });
   }
@@ -59,7 +65,7 @@ export default async function startStack(): Promise<() => Promise<void>> {
     const page = /\/runs\/[\w-]+/.exec(printed)?.[0];
     if (!page) throw new Error(`The agent printed no address:\n${printed}`);
 
-    Object.assign(process.env, { E2E_URL: url, E2E_DATA: data, E2E_AGENT_RUN: page });
+    Object.assign(process.env, { E2E_URL: url, E2E_DATA: data, E2E_AGENT_RUN: page, E2E_PROVIDER: provider.issuer });
     return stop;
   } catch (error) {
     await stop();

@@ -6,7 +6,7 @@ export { expect };
 /** The page of the run that the real agent submitted. */
 export const agentRun = () => process.env.E2E_AGENT_RUN as string;
 
-/** Any test fails on a console error, an uncaught exception, a dialog, or a request to another origin. */
+/** Any test fails on a console error, an uncaught exception, a dialog, or a request to a third origin. */
 export const test = base.extend<{ complaints: string[] }>({
   // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern
   baseURL: ({}, use) => use(process.env.E2E_URL),
@@ -21,7 +21,8 @@ export const test = base.extend<{ complaints: string[] }>({
       });
       page.on("request", (request) => {
         const { protocol, origin } = new URL(request.url());
-        if (protocol !== "data:" && origin !== baseURL) complaints.push(`A request left the site: ${request.url()}`);
+        const isExpected = protocol === "data:" || origin === baseURL || origin === process.env.E2E_PROVIDER;
+        if (!isExpected) complaints.push(`A request left the site: ${request.url()}`);
       });
       await use(complaints);
       expect(complaints).toEqual([]);

@@ -252,11 +252,51 @@ export interface paths {
         };
         /**
          * Get Gate
-         * @description Whether a roll-out may go on. Without a change, any open incident fails it.
+         * @description Whether a roll-out may go on. It passes only where hosts were measured and found well.
          */
         get: operations["get_gate"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/teams/{team}/baselines/accept": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Accept Baselines
+         * @description Hosts that are `uncompared` or `unmeasured` are held to the way in which they now measure.
+         */
+        post: operations["accept_baselines"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/teams/{team}/baselines/undo-accept": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Undo Accept Baselines
+         * @description Undoes the latest such acceptance.
+         */
+        post: operations["undo_accept_baselines"];
         delete?: never;
         options?: never;
         head?: never;
@@ -348,7 +388,11 @@ export interface paths {
         get: operations["get_fleet_host"];
         put?: never;
         post?: never;
-        delete?: never;
+        /**
+         * Delete Fleet Host
+         * @description Deletes it for good, with its private runs. Published runs stay, and its key is forgotten.
+         */
+        delete: operations["delete_fleet_host"];
         options?: never;
         head?: never;
         /**
@@ -446,9 +490,29 @@ export interface paths {
         put?: never;
         /**
          * Accept Incident
-         * @description Makes the slower figures the new baseline, also for hosts that take the change later.
+         * @description Makes its figures the baseline, also for like hosts that take the change later.
          */
         post: operations["accept_incident"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/teams/{team}/incidents/{id}/undo-accept": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Undo Accept Incident
+         * @description Opens the incident again, and holds its hosts to their earlier baselines.
+         */
+        post: operations["undo_accept_incident"];
         delete?: never;
         options?: never;
         head?: never;
@@ -915,6 +979,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/runs/{run_id}/conclusion": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Run Conclusion
+         * @description Whether the run's TPM is normal, and what to do next.
+         */
+        get: operations["get_run_conclusion"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/runs/{run_id}/standing": {
         parameters: {
             query?: never;
@@ -924,7 +1008,7 @@ export interface paths {
         };
         /**
          * Get Run Standing
-         * @description Each of the run's figures among the other devices of its platform.
+         * @description The run's conclusion, and each of its figures among its peers.
          */
         get: operations["get_run_standing"];
         put?: never;
@@ -1148,6 +1232,46 @@ export interface paths {
          * @description Sets the password, ends every session of the account and signs it in.
          */
         post: operations["reset_password"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sign-on": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Start Sign On
+         * @description Sets a cookie that ties the sign-on to this browser.
+         */
+        post: operations["start_sign_on"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sign-on/completion": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Finish Sign On
+         * @description Sets the session cookie. The first time, a verified address finds or makes the account.
+         */
+        post: operations["finish_sign_on"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1632,6 +1756,16 @@ export interface components {
             name: string;
             /** Operator */
             operator: boolean;
+            /**
+             * Has Password
+             * @description Whether a password opens it now.
+             */
+            has_password: boolean;
+            /**
+             * Has Sign On
+             * @description Whether it is linked to the sign-on provider.
+             */
+            has_sign_on: boolean;
         };
         /**
          * Action
@@ -1680,8 +1814,11 @@ export interface components {
             before_ms: number;
             /** After Ms */
             after_ms: number;
+            /** Failed Percent */
+            failed_percent: number | null;
             /** Recovered */
             recovered: boolean;
+            state: components["schemas"]["HostState"];
         };
         /** Agent */
         Agent: {
@@ -1881,6 +2018,26 @@ export interface components {
             os: string[];
             /** Pools */
             pools: components["schemas"]["PoolInfo"][];
+        };
+        /** Backlog */
+        Backlog: {
+            /**
+             * Waiting
+             * @description Runs and decisions that no analysis has seen.
+             */
+            waiting: number;
+            /** Since */
+            since: string | null;
+            /**
+             * Overdue
+             * @description One has waited so long that the workers may be down.
+             */
+            overdue: boolean;
+        };
+        /** BaselineChange */
+        BaselineChange: {
+            /** Hosts */
+            hosts: number;
         };
         /** Board */
         Board: {
@@ -2106,6 +2263,17 @@ export interface components {
              */
             expires_at: string;
         };
+        /** ChangeVerdict */
+        ChangeVerdict: {
+            fact: components["schemas"]["Fact"];
+            /** To */
+            to: string;
+            verdict: components["schemas"]["GateVerdict"];
+            /** Reason */
+            reason: string;
+            /** Hosts */
+            hosts: number;
+        };
         /** ChannelChange */
         ChannelChange: {
             /** Name */
@@ -2296,6 +2464,13 @@ export interface components {
             /** Series */
             series: components["schemas"]["ComparedSeries"][];
         };
+        /** ConclusionLine */
+        ConclusionLine: {
+            /** Topic */
+            topic: string;
+            /** Text */
+            text: string;
+        };
         /** CpuInfo */
         CpuInfo: {
             /** Vendor */
@@ -2366,6 +2541,15 @@ export interface components {
             };
             /** Curves */
             curves: components["schemas"]["Curve"][];
+        };
+        /** DeletionForm */
+        DeletionForm: {
+            /**
+             * Password
+             * @description Needed if the account `has_password`.
+             * @default
+             */
+            password: string;
         };
         /** DeletionReceipt */
         DeletionReceipt: {
@@ -2705,6 +2889,10 @@ export interface components {
              * @description More than one machine uses its key.
              */
             cloned: boolean;
+            /** @description Null unless it is active. */
+            health: components["schemas"]["trustbench__fleets__vocabulary__Health"] | null;
+            /** Health Why */
+            health_why: string | null;
             /**
              * Advisories
              * @description Ids of those that affect it.
@@ -2770,6 +2958,10 @@ export interface components {
              * @description More than one machine uses its key.
              */
             cloned: boolean;
+            /** @description Null unless it is active. */
+            health: components["schemas"]["trustbench__fleets__vocabulary__Health"] | null;
+            /** Health Why */
+            health_why: string | null;
             /**
              * Advisories
              * @description Ids of those that affect it.
@@ -2779,6 +2971,18 @@ export interface components {
         };
         /** FleetOverview */
         FleetOverview: {
+            verdict: components["schemas"]["GateVerdict"];
+            /**
+             * Reason
+             * @description As the gate gives them for the whole fleet.
+             */
+            reason: string;
+            /**
+             * Unvouched
+             * @description The host table's `health` filter lists them.
+             */
+            unvouched: components["schemas"]["HealthCount"][];
+            backlog: components["schemas"]["Backlog"];
             hosts: components["schemas"]["HostCounts"];
             /** Publish */
             publish: boolean;
@@ -2808,12 +3012,30 @@ export interface components {
             against_public: components["schemas"]["PublicComparison"][];
         };
         /** FleetSettings */
-        FleetSettings: {
+        "FleetSettings-Input": {
             /**
              * Publish
              * @description Whether the fleet's runs, past and future, are public. Labels never are.
              */
             publish: boolean;
+            /**
+             * Keep Samples Days
+             * @description Past this age a private run keeps only its figures. Null keeps all; left out, it stays.
+             */
+            keep_samples_days?: number | null;
+        };
+        /** FleetSettings */
+        "FleetSettings-Output": {
+            /**
+             * Publish
+             * @description Whether the fleet's runs, past and future, are public. Labels never are.
+             */
+            publish: boolean;
+            /**
+             * Keep Samples Days
+             * @description Past this age a private run keeps only its figures. Null keeps all; left out, it stays.
+             */
+            keep_samples_days: number | null;
         };
         /**
          * Floor
@@ -2837,11 +3059,45 @@ export interface components {
             reason: string;
             /**
              * Hosts
-             * @description Those measured both before and after the change; without one, all that have run.
+             * @description Those measured both before and after the change; without one, all that are reporting.
              */
             hosts: number;
             /** Incidents */
             incidents: components["schemas"]["GateIncident"][];
+            /**
+             * Selected
+             * @description The active hosts that match the labels.
+             */
+            selected: number;
+            /** Unvouched Hosts */
+            unvouched_hosts: number;
+            /**
+             * Unvouched
+             * @description The first 20 of them.
+             */
+            unvouched: components["schemas"]["GateHost"][];
+            /**
+             * Changes
+             * @description The worst of them is the gate's verdict.
+             */
+            changes: components["schemas"]["ChangeVerdict"][];
+            /**
+             * Unknown Parameters
+             * @description With any, the gate does not pass.
+             */
+            unknown_parameters: string[];
+        };
+        /** GateHost */
+        GateHost: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            health: components["schemas"]["trustbench__fleets__vocabulary__Health"];
+            /** Why */
+            why: string;
+            /** Url */
+            url: string;
         };
         /** GateIncident */
         GateIncident: {
@@ -2857,14 +3113,19 @@ export interface components {
          * @enum {string}
          */
         GateVerdict: "pass" | "fail" | "wait";
-        /** Health */
-        Health: {
-            /**
-             * Status
-             * @default ok
-             * @constant
-             */
-            status: "ok";
+        /**
+         * Health
+         * @description What is known of an active host. Only `well` is evidence for a gate.
+         * @enum {string}
+         */
+        "Health-Input": "well" | "affected" | "doubtful" | "uncompared" | "unanalysed" | "erratic" | "unmeasured" | "silent" | "stale" | "cloned" | "awaiting-first-run";
+        /** HealthCount */
+        HealthCount: {
+            health: components["schemas"]["trustbench__fleets__vocabulary__Health"];
+            /** Why */
+            why: string;
+            /** Hosts */
+            hosts: number;
         };
         /** HistoryRun */
         HistoryRun: {
@@ -3048,6 +3309,7 @@ export interface components {
             /** Id */
             id: string;
             status: components["schemas"]["IncidentStatus"];
+            symptom: components["schemas"]["Symptom"];
             /** Headline */
             headline: string;
             /**
@@ -3105,6 +3367,7 @@ export interface components {
             /** Id */
             id: string;
             status: components["schemas"]["IncidentStatus"];
+            symptom: components["schemas"]["Symptom"];
             /** Headline */
             headline: string;
             /**
@@ -3189,6 +3452,45 @@ export interface components {
             /** Email */
             email: string;
             role: components["schemas"]["Role"];
+        };
+        /**
+         * JudgedOperation
+         * @description Times are multiples of the peers' median.
+         */
+        JudgedOperation: {
+            /** Metric */
+            metric: string;
+            /** Params */
+            params: {
+                [key: string]: number | string;
+            };
+            /** Title */
+            title: string;
+            /** Suite */
+            suite: string;
+            /** Measure */
+            measure: ("latency" | "throughput") | "score";
+            /**
+             * Unit
+             * @description `ms`, `ops/s`, `kB/s`, `MiB/s` or `points`.
+             */
+            unit: string;
+            /**
+             * Better
+             * @enum {string}
+             */
+            better: "lower" | "higher";
+            /** Ratio */
+            ratio: number;
+            /** Peers Least */
+            peers_least: number;
+            /** Peers Most */
+            peers_most: number;
+            /**
+             * Verdict
+             * @enum {string}
+             */
+            verdict: "typical" | "faster" | "slower" | "unknown";
         };
         /**
          * Leaders
@@ -3625,6 +3927,12 @@ export interface components {
              * @description What the agent's profiles sweep. A text parameter takes no other value.
              */
             values: (number | string)[];
+            /**
+             * Implied
+             * @description Left out of a series at its default.
+             * @default false
+             */
+            implied: boolean;
         };
         /** PasswordChangeForm */
         PasswordChangeForm: {
@@ -3636,13 +3944,26 @@ export interface components {
             /** New Password */
             new_password: string;
         };
-        /** PasswordForm */
-        PasswordForm: {
+        /** PeerGroup */
+        PeerGroup: {
             /**
-             * Password
-             * @description The present one.
+             * Kin
+             * @description The step at which the search for peers found enough.
+             * @enum {string}
              */
-            password: string;
+            kin: "generation" | "family" | "relatives" | "firmware";
+            /** Machines */
+            machines: number;
+            /**
+             * Indicative
+             * @description The peers differ enough that a wider band applied.
+             */
+            indicative: boolean;
+            /**
+             * Ratio
+             * @description How many times as long as its peers the machine takes.
+             */
+            ratio: number;
         };
         /** PlatformDetail */
         PlatformDetail: {
@@ -3980,6 +4301,42 @@ export interface components {
              */
             reason: string | null;
         };
+        /** RealChip */
+        RealChip: {
+            /** Name */
+            name: string;
+            /** @description Null for the run itself. */
+            platform: components["schemas"]["PlatformOut"] | null;
+            /** Ms */
+            ms: number;
+        };
+        /** RealChips */
+        RealChips: {
+            /** Metric */
+            metric: string;
+            /** Params */
+            params: {
+                [key: string]: number | string;
+            };
+            /** Title */
+            title: string;
+            /** Suite */
+            suite: string;
+            /** Measure */
+            measure: ("latency" | "throughput") | "score";
+            /**
+             * Unit
+             * @description `ms`, `ops/s`, `kB/s`, `MiB/s` or `points`.
+             */
+            unit: string;
+            /**
+             * Better
+             * @enum {string}
+             */
+            better: "lower" | "higher";
+            /** Rows */
+            rows: components["schemas"]["RealChip"][];
+        };
         /**
          * Reason
          * @description Why a run is quarantined.
@@ -4074,6 +4431,29 @@ export interface components {
             year: number | null;
             /** Url */
             url: string;
+        };
+        /**
+         * RunConclusion
+         * @description In the words that the agent prints.
+         */
+        RunConclusion: {
+            /**
+             * Verdict
+             * @enum {string}
+             */
+            verdict: "typical" | "faster" | "slower" | "unknown";
+            /** Headline */
+            headline: string;
+            /** Lines */
+            lines: components["schemas"]["ConclusionLine"][];
+            peers: components["schemas"]["PeerGroup"] | null;
+            /**
+             * Operations
+             * @description Those that the verdict rests on.
+             */
+            operations: components["schemas"]["JudgedOperation"][];
+            /** @description For an emulator, or a TPM without peers. */
+            real_chips: components["schemas"]["RealChips"] | null;
         };
         /** RunDetail */
         RunDetail: {
@@ -4319,6 +4699,7 @@ export interface components {
         RunStanding: {
             /** Run Id */
             run_id: string;
+            conclusion: components["schemas"]["RunConclusion"];
             /** Series */
             series: components["schemas"]["SeriesStanding"][];
         };
@@ -4471,8 +4852,16 @@ export interface components {
             high: number | null;
             /** Before Ms */
             before_ms: number;
-            /** After Ms */
+            /**
+             * After Ms
+             * @description For a stall, these are 95th percentiles. For a failure, both are the usual time, or 0.
+             */
             after_ms: number;
+            /**
+             * Failed Percent
+             * @description Of attempts, where the symptom is `failing`.
+             */
+            failed_percent: number | null;
             /** Hosts */
             hosts: number;
             /**
@@ -4553,7 +4942,12 @@ export interface components {
              * @enum {string}
              */
             view: "trusted" | "community" | "all";
-            /** @description Other devices of the same platform and pool. */
+            /**
+             * Kin
+             * @description How the peers are related to this machine.
+             */
+            kin: ("generation" | "family" | "relatives" | "firmware") | null;
+            /** @description The nearest other devices that measured this. */
             peers: components["schemas"]["Figure"] | null;
             spread: components["schemas"]["Spread"] | null;
             /**
@@ -4601,6 +4995,36 @@ export interface components {
              * @description Whether invitations and reset links are mailed.
              */
             sends_mail: boolean;
+            /**
+             * Passwords
+             * @description If not, single sign-on is the only way in.
+             */
+            passwords: boolean;
+            /**
+             * Sign On
+             * @description The name of the sign-on provider, if there is one.
+             */
+            sign_on: string | null;
+        };
+        /** SignOnForm */
+        SignOnForm: {
+            /** Code */
+            code: string;
+            /** State */
+            state: string;
+            /**
+             * Invitation
+             * @description Lets a new account be made where sign-up is closed. It is still to be accepted.
+             */
+            invitation?: string | null;
+        };
+        /** SignOnStart */
+        SignOnStart: {
+            /**
+             * Url
+             * @description The provider's page, to send the browser to.
+             */
+            url: string;
         };
         /** Signature */
         Signature: {
@@ -4740,6 +5164,12 @@ export interface components {
              */
             remedy: string | null;
         };
+        /**
+         * Symptom
+         * @description How a series got worse.
+         * @enum {string}
+         */
+        Symptom: "slower" | "stalling" | "failing";
         /** TeamInfo */
         TeamInfo: {
             /** Id */
@@ -4865,6 +5295,21 @@ export interface components {
              */
             agrees: boolean | null;
         };
+        /**
+         * Health
+         * @description What is known of an active host. Only `well` is evidence for a gate.
+         * @enum {string}
+         */
+        trustbench__fleets__vocabulary__Health: "well" | "affected" | "doubtful" | "uncompared" | "unanalysed" | "erratic" | "unmeasured" | "silent" | "stale" | "cloned" | "awaiting-first-run";
+        /** Health */
+        trustbench__web__health__Health: {
+            /**
+             * Status
+             * @default ok
+             * @constant
+             */
+            status: "ok";
+        };
         /** ProblemDetails */
         ProblemDetails: {
             /**
@@ -4911,7 +5356,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Health"];
+                    "application/json": components["schemas"]["trustbench__web__health__Health"];
                 };
             };
             /** @description The request was refused */
@@ -5492,7 +5937,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["FleetSettings"];
+                    "application/json": components["schemas"]["FleetSettings-Output"];
                 };
             };
             /** @description The request was refused */
@@ -5527,7 +5972,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["FleetSettings"];
+                "application/json": components["schemas"]["FleetSettings-Input"];
             };
         };
         responses: {
@@ -5537,7 +5982,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["FleetSettings"];
+                    "application/json": components["schemas"]["FleetSettings-Output"];
                 };
             };
             /** @description The request was refused */
@@ -5563,12 +6008,19 @@ export interface operations {
     get_gate: {
         parameters: {
             query?: {
-                /** @description Judge only this fact's change. */
-                change?: components["schemas"]["Fact"] | null;
+                /** @description `key=value`. */
+                label?: string[];
+                site?: string | null;
+                rack?: string | null;
+                platform?: string | null;
+                /** @description Judge only this fact's change. Several are paired with `to` in order. */
+                change?: components["schemas"]["Fact"][];
                 /** @description Its new value. */
-                to?: string | null;
-                /** @description Five by default, or all of a smaller fleet. */
+                to?: string[];
+                /** @description Five by default, or all of a smaller selection. */
                 min_hosts?: number | null;
+                /** @description The percentage of hosts that may be out of sight. From 5 in a small fleet to 1 by default. */
+                max_unseen?: number | null;
             };
             header?: never;
             path: {
@@ -5586,6 +6038,94 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Gate"];
+                };
+            };
+            /** @description The request was refused */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Try again later */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    accept_baselines: {
+        parameters: {
+            query?: {
+                /** @description `key=value`. */
+                label?: string[];
+                site?: string | null;
+                rack?: string | null;
+                platform?: string | null;
+            };
+            header?: never;
+            path: {
+                /** @description The team's `id`. */
+                team: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BaselineChange"];
+                };
+            };
+            /** @description The request was refused */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Try again later */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    undo_accept_baselines: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The team's `id`. */
+                team: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BaselineChange"];
                 };
             };
             /** @description The request was refused */
@@ -5652,19 +6192,23 @@ export interface operations {
     list_fleet_hosts: {
         parameters: {
             query?: {
-                /** @description Words that must each be part of the id, a label's value, the platform or a version. */
+                /** @description `key=value`. */
+                label?: string[];
+                site?: string | null;
+                rack?: string | null;
+                platform?: string | null;
+                /**
+                 * @description Words that must each be part of the id, a label's value, the platform or a version.
+                 *     `key=value` looks in that label alone.
+                 */
                 q?: string | null;
                 state?: components["schemas"]["HostState"];
                 flag?: ("silent" | "cloned" | "outlier") | null;
-                platform?: string | null;
+                health?: components["schemas"]["Health-Input"] | null;
                 firmware?: string | null;
                 bios?: string | null;
                 kernel?: string | null;
                 agent?: string | null;
-                site?: string | null;
-                rack?: string | null;
-                /** @description `key=value`. */
-                label?: string[];
                 advisory?: string | null;
                 incident?: string | null;
                 sort?: "name" | "site" | "rack" | "platform" | "firmware" | "bios" | "kernel" | "agent" | "last_seen";
@@ -5713,19 +6257,23 @@ export interface operations {
     export_fleet_hosts: {
         parameters: {
             query?: {
-                /** @description Words that must each be part of the id, a label's value, the platform or a version. */
+                /** @description `key=value`. */
+                label?: string[];
+                site?: string | null;
+                rack?: string | null;
+                platform?: string | null;
+                /**
+                 * @description Words that must each be part of the id, a label's value, the platform or a version.
+                 *     `key=value` looks in that label alone.
+                 */
                 q?: string | null;
                 state?: components["schemas"]["HostState"];
                 flag?: ("silent" | "cloned" | "outlier") | null;
-                platform?: string | null;
+                health?: components["schemas"]["Health-Input"] | null;
                 firmware?: string | null;
                 bios?: string | null;
                 kernel?: string | null;
                 agent?: string | null;
-                site?: string | null;
-                rack?: string | null;
-                /** @description `key=value`. */
-                label?: string[];
                 advisory?: string | null;
                 incident?: string | null;
                 sort?: "name" | "site" | "rack" | "platform" | "firmware" | "bios" | "kernel" | "agent" | "last_seen";
@@ -5831,6 +6379,46 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["FleetHostDetail"];
                 };
+            };
+            /** @description The request was refused */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Try again later */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    delete_fleet_host: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                /** @description The team's `id`. */
+                team: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description The request was refused */
             "4XX": {
@@ -6074,6 +6662,48 @@ export interface operations {
         };
     };
     accept_incident: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                /** @description The team's `id`. */
+                team: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IncidentDetail"];
+                };
+            };
+            /** @description The request was refused */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Try again later */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    undo_accept_incident: {
         parameters: {
             query?: never;
             header?: never;
@@ -6711,6 +7341,8 @@ export interface operations {
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 bytes?: number;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
+                bank?: string;
+                /** @description For metrics that have this parameter. The catalogue has its default. */
                 concurrency?: number;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 attester?: string;
@@ -6774,6 +7406,8 @@ export interface operations {
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 bytes?: number;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
+                bank?: string;
+                /** @description For metrics that have this parameter. The catalogue has its default. */
                 concurrency?: number;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 attester?: string;
@@ -6836,6 +7470,8 @@ export interface operations {
                 group?: "platform" | "firmware";
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 bytes?: number;
+                /** @description For metrics that have this parameter. The catalogue has its default. */
+                bank?: string;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 concurrency?: number;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
@@ -7021,6 +7657,8 @@ export interface operations {
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 bytes?: number;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
+                bank?: string;
+                /** @description For metrics that have this parameter. The catalogue has its default. */
                 concurrency?: number;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 attester?: string;
@@ -7076,6 +7714,8 @@ export interface operations {
                 metric?: string | null;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 bytes?: number;
+                /** @description For metrics that have this parameter. The catalogue has its default. */
+                bank?: string;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 concurrency?: number;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
@@ -7202,6 +7842,46 @@ export interface operations {
             };
         };
     };
+    get_run_conclusion: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunConclusion"];
+                };
+            };
+            /** @description The request was refused */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Try again later */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
     get_run_standing: {
         parameters: {
             query?: never;
@@ -7249,6 +7929,8 @@ export interface operations {
                 measure?: ("latency" | "throughput") | null;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 bytes?: number;
+                /** @description For metrics that have this parameter. The catalogue has its default. */
+                bank?: string;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 concurrency?: number;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
@@ -7301,6 +7983,8 @@ export interface operations {
                 platform?: string | null;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 bytes?: number;
+                /** @description For metrics that have this parameter. The catalogue has its default. */
+                bank?: string;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 concurrency?: number;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
@@ -7676,7 +8360,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["PasswordForm"];
+                "application/json": components["schemas"]["DeletionForm"];
             };
         };
         responses: {
@@ -7757,6 +8441,86 @@ export interface operations {
         requestBody: {
             content: {
                 "application/json": components["schemas"]["ResetForm"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SessionInfo"];
+                };
+            };
+            /** @description The request was refused */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Try again later */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    start_sign_on: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SignOnStart"];
+                };
+            };
+            /** @description The request was refused */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Try again later */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    finish_sign_on: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SignOnForm"];
             };
         };
         responses: {

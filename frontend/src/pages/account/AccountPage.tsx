@@ -39,27 +39,33 @@ export default function AccountPage() {
           {provider && (
             <Section
               title="Single sign-on"
-              note={has_sign_on ? `You can sign in with ${provider}.` : `The provider must know you as ${email}. Your password keeps working.`}
+              note={
+                has_sign_on
+                  ? `You can sign in with ${provider}.`
+                  : `The provider must know you as ${email}. Your password keeps working.`
+              }
             >
               {!has_sign_on && <SignOnButton verb="Link with" />}
             </Section>
           )}
-          {has_password && (<Section title="Password" note="Changing it signs out your other browsers. API tokens keep working.">
-            <Form
-              submit="Change password"
-              action={(typed) =>
-                answer(
-                  api.POST("/api/v1/account/password", {
-                    body: { password: typed("password"), new_password: typed("new_password") },
-                  }),
-                )
-              }
-              done={() => "Your password is changed."}
-            >
-              <PasswordField label="Present password" />
-              <NewPasswordField />
-            </Form>
-          </Section>)}
+          {has_password && (
+            <Section title="Password" note="Changing it signs out your other browsers. API tokens keep working.">
+              <Form
+                submit="Change password"
+                action={(typed) =>
+                  answer(
+                    api.POST("/api/v1/account/password", {
+                      body: { password: typed("password"), new_password: typed("new_password") },
+                    }),
+                  )
+                }
+                done={() => "Your password is changed."}
+              >
+                <PasswordField label="Present password" />
+                <NewPasswordField />
+              </Form>
+            </Section>
+          )}
           <Section title="Leave for good" note="A team that has other members needs another owner first.">
             <div>
               <ConfirmButton
@@ -73,7 +79,8 @@ export default function AccountPage() {
                 }
               >
                 <p>
-                  Your personal API tokens stop working, and the teams that you are alone in are deleted. This cannot be undone.
+                  Your personal API tokens stop working, and the teams that you are alone in are deleted. This cannot be
+                  undone.
                 </p>
                 {has_password && <PasswordField />}
               </ConfirmButton>

@@ -19,7 +19,11 @@ export default function SignUpPage() {
                 ? "Enrol your machines, keep their results private, and learn within a day when a roll-out slows them."
                 : "Sign-up is closed here. Ask a team’s owner for an invitation, and open its link."}
             </PageHeader>
-            {signup_open && <WaysIn><SignUpForm /></WaysIn>}
+            {signup_open && (
+              <WaysIn>
+                <SignUpForm />
+              </WaysIn>
+            )}
             <p className="note">
               Have one already? <Link to="/sign-in">Sign in</Link>.
             </p>

@@ -24,9 +24,13 @@ export function SignedIn({ children }: Props) {
             <PageHeader title="Sign in">
               An account is for watching a team’s own machines. Browsing and submitting need none.
             </PageHeader>
-            <WaysIn><SignInForm /></WaysIn>
+            <WaysIn>
+              <SignInForm />
+            </WaysIn>
             <p className="note">
-              {signup_open && !passwords ? "Your first sign-in makes your account." : signup_open ? (
+              {signup_open && !passwords ? (
+                "Your first sign-in makes your account."
+              ) : signup_open ? (
                 <>
                   New here? <Link to="/sign-up">Create an account</Link>.
                 </>

@@ -49,7 +49,8 @@ export default function ApiPage() {
   return (
     <>
       <PageHeader title="API tokens">
-        A token lets a script use the <a href="/api/docs">API</a> for this team. A personal one ends when its maker leaves, so CI needs one that belongs to the team{isOwner ? "" : ", which an owner can make"}.
+        A token lets a script use the <a href="/api/docs">API</a> for this team. A personal one ends when its maker
+        leaves, so CI needs one that belongs to the team{isOwner ? "" : ", which an owner can make"}.
       </PageHeader>
       <Form
         inline
@@ -111,7 +112,15 @@ function Tokens() {
                 <tr key={id}>
                   <th scope="row">{name}</th>
                   <td>{scopes.join(", ")}</td>
-                  <td>{team_owned ? <>the team<span className="detail">made by {created_by}</span></> : created_by}</td>
+                  <td>
+                    {team_owned ? (
+                      <>
+                        the team<span className="detail">made by {created_by}</span>
+                      </>
+                    ) : (
+                      created_by
+                    )}
+                  </td>
                   <td>
                     <When time={last_used_at} />
                   </td>
@@ -126,10 +135,17 @@ function Tokens() {
                         look="quiet"
                         question={`Give ${name} to the team?`}
                         action={() =>
-                          answer(api.PATCH("/api/v1/teams/{team}/tokens/{token}", { params: { path: { team, token: id } }, body: { team_owned: true } }))
+                          answer(
+                            api.PATCH("/api/v1/teams/{team}/tokens/{token}", {
+                              params: { path: { team, token: id } },
+                              body: { team_owned: true },
+                            }),
+                          )
                         }
                       >
-                        <p>It then works within its scope, whatever becomes of {created_by}, who may still hold a copy.</p>
+                        <p>
+                          It then works within its scope, whatever becomes of {created_by}, who may still hold a copy.
+                        </p>
                       </ConfirmButton>
                     )}
                     {(isOwner || (!team_owned && created_by === email)) && (

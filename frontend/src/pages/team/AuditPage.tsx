@@ -30,7 +30,10 @@ function Log() {
     queryKey: ["audit-log", team, filters, cursor],
     queryFn: ({ signal }) =>
       answer(
-        api.GET("/api/v1/teams/{team}/audit-log", { params: { path: { team }, query: { ...filters, cursor } }, signal }),
+        api.GET("/api/v1/teams/{team}/audit-log", {
+          params: { path: { team }, query: { ...filters, cursor } },
+          signal,
+        }),
       ),
     placeholderData: keepPreviousData,
     staleTime: 0,
@@ -40,7 +43,13 @@ function Log() {
   return (
     <>
       <div className="controls">
-        <Input label="Search" type="search" value={q ?? ""} placeholder="person, host or token" onChange={filter("q")} />
+        <Input
+          label="Search"
+          type="search"
+          value={q ?? ""}
+          placeholder="person, host or token"
+          onChange={filter("q")}
+        />
         <Input label="From" type="date" value={since ?? ""} onChange={filter("since")} />
         <Input label="Before" type="date" value={until ?? ""} onChange={filter("until")} />
       </div>

@@ -89,7 +89,10 @@ function MemberActions({ id, name, role }: Schemas["Member"]) {
       )}
       {isOwner && !isSelf && (
         <ConfirmButton label="Remove" subject={name} look="quiet" question={`Remove ${name}?`} action={remove}>
-          <p>They lose access at once, and their personal API tokens stop working. To keep one, first give it to the team on the API page. The team’s tokens keep working, so revoke any that they may have copied.</p>
+          <p>
+            They lose access at once, and their personal API tokens stop working. To keep one, first give it to the team
+            on the API page. The team’s tokens keep working, so revoke any that they may have copied.
+          </p>
         </ConfirmButton>
       )}
     </>
