@@ -19,7 +19,7 @@ from trustbench.dumps.storage import make_dump, read_dump
 from trustbench.method.caps import VOTES
 from trustbench.method.vocabulary import Cap
 from trustbench.runs import decisions
-from trustbench.runs.models import PlatformRow, Run
+from trustbench.runs.models import Document, PlatformRow, Run
 from trustbench.runs.reclassify import reclassify
 from trustbench.runs.vocabulary import RunStatus, Tier
 
@@ -88,6 +88,13 @@ def test_a_day_costs_only_what_changed_on_it(site, session, written):
     assert count_lines(session) == 3
     with pytest.raises(ValueError, match="not enough values"):
         content(session, first)
+
+
+def test_a_run_without_its_document_is_left_out(site, session):
+    whole, emptied = site.run("a"), site.run("b")
+    dump_on(session, 1)
+    session.execute(sa.delete(Document).filter_by(run_id=site.row_id(emptied)))
+    assert [run["id"] for run in runs_in(session, dump_on(session, 2))] == [whole]
 
 
 def test_reading_runs_again_stores_no_second_copy(site, session, written):

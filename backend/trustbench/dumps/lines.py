@@ -89,6 +89,8 @@ def _wanted() -> sa.Subquery:
         Device.approved,
     ]
     base = sa.select(Run.id.label("run_id"), Run.device_id).join(Device).join(Summary)
+    # A team may publish a run whose samples it has let go.
+    base = base.join(Document)
     for subject, own in (Subject.TPM, Run.tpm_platform_id), (Subject.CPU, Run.cpu_platform_id):
         named = PlatformRow.__table__.alias(f"{subject}_named")
         sources.append(sa.cast(named.table_valued(), sa.Text))
