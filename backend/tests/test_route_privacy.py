@@ -190,6 +190,7 @@ def test_every_change_to_a_team_is_in_its_audit_log(world, name):
         assert world.ask("owner", name).is_success
         (entry,) = entries()[before:]
     assert (entry.action, entry.email) == (name, world.private.owner.email)
+    assert "/api/" not in entry.summary, "Say what the route changed, with `access.log`."
     assert not [secret for secret in world.private.secrets if secret in entry.summary]
 
 

@@ -1,4 +1,4 @@
-# One agent on each Linux node. docs/packages.md says how to build its image and make its secret.
+# One agent on each Linux node. docs/installing.md says how to make its image and its secret.
 apiVersion: v1
 kind: Namespace
 metadata:

@@ -6,6 +6,7 @@ from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
 from tests.support.accounts import PASSWORD, browser, make_user, signed_in, with_token
+from tests.support.fleets import Fleet
 from trustbench.accounts.access import TeamWriteDep
 from trustbench.accounts.routes import audit
 
@@ -49,6 +50,20 @@ def test_a_token_is_named_with_the_address_that_it_came_from(client, team):
     (entry,) = team.log(action="create_claim_code")
     assert (entry["email"], entry["token"]) == (None, f"CI ({token['id']})")
     assert entry["address"] == "testclient"
+
+
+def test_a_change_is_told_with_what_it_replaced(client, session):
+    fleet = Fleet(client, session)
+    fleet.enrol("db-1", rack="7")
+    fleet.update("db-1", state="retired", labels={"name": "db-1", "site": "ams"})
+    fleet.publish(True)
+    settings, host = fleet.get("audit-log", limit=2)["entries"]
+    assert settings["summary"] == "Changed the fleet's settings: publish from no to yes"
+    assert host["page"] == f"hosts/{fleet.ids['db-1']}"
+    assert host["summary"] == (
+        "Changed the host db-1: state from active to retired, label rack from 7 to none,"
+        " label site from none to ams"
+    )
 
 
 def test_reads_and_refused_changes_leave_no_entry(team):

@@ -1,6 +1,6 @@
 """A team's audit log. An entry is written in the transaction of the change that it describes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
 
 import sqlalchemy as sa
@@ -40,6 +40,18 @@ def record(session: Session, team_id: int, act: Act, summary: str, page: str | N
     session.add(AuditEntry(team_id=team_id, summary=summary, page=page, **act._asdict()))
 
 
+def differences(before: Mapping[str, object], after: Mapping[str, object]) -> str:
+    """For a summary, such as `state from active to retired, label rack from none to 7`."""
+    return (
+        ", ".join(
+            f"{name} from {_word(before.get(name))} to {_word(after.get(name))}"
+            for name in {**before, **after}
+            if before.get(name) != after.get(name)
+        )
+        or "no difference"
+    )
+
+
 def newest(
     session: Session, team_id: int, wanted: AuditFilters, limit: int, cursor: str | None = None
 ) -> Sequence[AuditEntry]:
@@ -60,3 +72,9 @@ def newest(
     if wanted.until:
         query = query.where(AuditEntry.created_at < wanted.until)
     return session.scalars(query.order_by(AuditEntry.id.desc()).limit(limit)).all()
+
+
+def _word(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "none" if value is None else str(value)

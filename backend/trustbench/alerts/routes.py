@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from trustbench.accounts import teams
 from trustbench.accounts.access import TeamMemberDep, TeamReadDep
+from trustbench.accounts.audit import differences
 from trustbench.accounts.dependencies import SettingsDep
 from trustbench.accounts.fields import email_address
 from trustbench.accounts.models import Team
@@ -54,7 +55,9 @@ def create_channel(
     )
     session.add(channel)
     session.flush()
-    return NewChannel(**dict(_info(channel)), signing_secret=channel.signing_secret)
+    info = _info(channel)
+    access.log(f"Added the {info.kind} channel {info.name}, to {info.destination}")
+    return NewChannel(**dict(info), signing_secret=channel.signing_secret)
 
 
 @router.patch("/channels/{channel}")
@@ -63,18 +66,24 @@ def change_channel(
 ) -> ChannelInfo:
     """Turning a channel off also ends the deliveries that wait for it."""
     found = _channel(session, access.team, channel)
+    before = _info(found)
     found.name = change.name or found.name
     if change.enabled is not None:
         found.enabled = change.enabled
     if change.enabled is False:
         outbox.give_up(session, found)
-    return _info(found)
+    now = _info(found)
+    changes = differences(before.model_dump(), now.model_dump())
+    access.log(f"Changed the channel {before.name}: {changes}")
+    return now
 
 
 @router.delete("/channels/{channel}", status_code=204)
 def delete_channel(channel: str, access: TeamMemberDep, session: SessionDep) -> None:
     """Its part of the delivery log goes too."""
-    session.delete(_channel(session, access.team, channel))
+    found = _channel(session, access.team, channel)
+    access.log(f"Deleted the channel {found.name}")
+    session.delete(found)
 
 
 @router.post(
@@ -91,6 +100,7 @@ def send_test_alert(channel: str, access: TeamMemberDep, session: SessionDep) ->
         text=f'The channel "{found.name}" works.',
         path=f"/teams/{access.team.public_id}",
     )
+    access.log(f"Sent a test alert to the channel {found.name}")
     delivery = outbox.enqueue(session, found, event)
     session.flush()
     return _entry(delivery, found)

@@ -80,6 +80,7 @@ def create_enrolment_token(
     """Any number of hosts can enrol with it. It can read nothing."""
     lifetime = timedelta(days=form.expires_in_days)
     token, secret = tokens.create_token(session, access.team.id, form.name, lifetime)
+    access.log(f"Made the enrolment token {token.name} ({token.public_id})")
     return NewEnrolmentToken(**dict(_describe(token)), token=secret)
 
 
@@ -90,11 +91,13 @@ def revoke_enrolment_token(id: str, access: TeamWriteDep, session: SessionDep) -
     if token is None:
         raise Problem(404, "unknown-token", "The team has no such enrolment token.")
     token.revoked_at = token.revoked_at or datetime.now(UTC)
+    access.log(f"Revoked the enrolment token {token.name} ({id})")
 
 
 @router.post("/teams/{team}/claim-codes", status_code=201)
 def create_claim_code(access: TeamWriteDep, session: SessionDep) -> ClaimCode:
     token, code = tokens.create_code(session, access.team.id)
+    access.log("Made a code to claim a host")
     return ClaimCode(code=code, expires_at=token.expires_at)
 
 

@@ -6,6 +6,7 @@ from fastapi import Query, Request, Response
 from fastapi.responses import PlainTextResponse
 
 from trustbench.accounts.access import TeamMetricsDep, TeamOwnerDep, TeamReadDep, TeamWriteDep
+from trustbench.accounts.audit import differences
 from trustbench.accounts.routing import private_router
 from trustbench.fleets.enrolment import membership
 from trustbench.fleets.enrolment.admission import visibility_of
@@ -21,6 +22,7 @@ from trustbench.fleets.schemas import (
     GateQuestion,
     HostSelection,
 )
+from trustbench.fleets.wording import counted
 from trustbench.problems import Problem
 from trustbench.runs.vocabulary import Visibility
 from trustbench.web.dependencies import SessionDep, SiteUrlDep
@@ -46,10 +48,15 @@ def set_fleet_settings(
     settings: FleetSettings, access: TeamOwnerDep, session: SessionDep
 ) -> FleetSettings:
     """Publishing is under CC BY 4.0. Opting out cannot recall copies that others have made."""
+    before = get_fleet_settings(access, session)
     membership.set_publishing(session, access.team.id, settings.publish)
     if "keep_samples_days" in settings.model_fields_set:
         retention.set_days_kept(session, access.team.id, settings.keep_samples_days)
-    return get_fleet_settings(access, session)
+    now = get_fleet_settings(access, session)
+    access.log(
+        f"Changed the fleet's settings: {differences(before.model_dump(), now.model_dump())}"
+    )
+    return now
 
 
 @router.get("/gate")
@@ -77,13 +84,18 @@ def accept_baselines(
 ) -> BaselineChange:
     """Hosts that are `uncompared` or `unmeasured` are held to the way in which they now measure."""
     refuse_unknown(request, wanted)
-    return BaselineChange(hosts=baselines.accept_new_ways(session, access.team.id, wanted))
+    hosts = baselines.accept_new_ways(session, access.team.id, wanted)
+    chosen = "".join(f", {name}={value}" for name, value in request.query_params.multi_items())
+    access.log(f"Accepted new baselines for {counted(hosts, 'host')}{chosen}")
+    return BaselineChange(hosts=hosts)
 
 
 @router.post("/baselines/undo-accept")
 def undo_accept_baselines(access: TeamWriteDep, session: SessionDep) -> BaselineChange:
     """Undoes the latest such acceptance."""
-    return BaselineChange(hosts=baselines.undo_last_acceptance(session, access.team.id))
+    hosts = baselines.undo_last_acceptance(session, access.team.id)
+    access.log(f"Undid the acceptance of new baselines for {counted(hosts, 'host')}")
+    return BaselineChange(hosts=hosts)
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

@@ -5,9 +5,11 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 
 from trustbench.accounts.access import TeamReadDep, TeamWriteDep
+from trustbench.accounts.audit import differences
 from trustbench.accounts.routing import private_router
 from trustbench.catalog import Series
 from trustbench.fleets.enrolment import hosts, membership
+from trustbench.fleets.models import FleetHost
 from trustbench.fleets.pages import host_page, host_table
 from trustbench.fleets.routes.parameters import refuse_unknown
 from trustbench.fleets.schemas import (
@@ -67,14 +69,18 @@ def update_fleet_host(
 ) -> FleetHostDetail:
     """Relabels, retires, revokes or restores a host. What is left out stays as it is."""
     host = hosts.find(session, access.team.id, id)
+    name, before = host.name, _settings_of(host)
     membership.update(session, host, changes)
+    access.log(f"Changed the host {name}: {differences(before, _settings_of(host))}", f"hosts/{id}")
     return host_page.detail(session, host)
 
 
 @router.delete("/hosts/{id}", status_code=204)
 def delete_fleet_host(id: str, access: TeamWriteDep, session: SessionDep) -> None:
     """Deletes it for good, with its private runs. Published runs stay, and its key is forgotten."""
-    membership.delete(session, hosts.find(session, access.team.id, id))
+    host = hosts.find(session, access.team.id, id)
+    access.log(f"Deleted the host {host.name} ({id}), with its private runs")
+    membership.delete(session, host)
 
 
 @router.get("/hosts/{id}/history")
@@ -92,3 +98,8 @@ def get_host_history(
     except ValueError:
         raise Problem(422, "unknown-series", "The catalogue has no such series.") from None
     return host_page.history(session, host, chosen, limit)
+
+
+def _settings_of(host: FleetHost) -> dict[str, object]:
+    labels = {f"label {key}": value for key, value in host.labels.items()}
+    return {"state": host.state, "cloned": host.cloned, **labels}

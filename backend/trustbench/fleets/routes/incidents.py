@@ -60,5 +60,7 @@ def undo_accept_incident(id: str, access: TeamWriteDep, session: SessionDep) -> 
 
 def _decide(session: Session, access: TeamAccess, id: str, step: Step) -> IncidentDetail:
     incident = records.find(session, access.team.id, id, lock=True)
-    lifecycle.decide(session, incident, step, access.user, by=access.actor)
+    is_news = lifecycle.decide(session, incident, step, access.user, by=access.actor)
+    repeat = "" if is_news else " (a repeat, which changed nothing)"
+    access.log(f"{step.value.title}{records.headline_of(incident)}{repeat}", f"incidents/{id}")
     return records.detail(session, incident)
