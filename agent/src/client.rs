@@ -1,11 +1,14 @@
 //! The HTTP client of a trustbench server.
 
 use std::fmt;
+use std::io::Write;
 use std::net::IpAddr;
 use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use serde_json::Value;
 use ureq::http::{Response, StatusCode, Uri};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
@@ -46,13 +49,13 @@ pub struct Refusal {
 
 impl Server {
     pub fn post_run(&self, envelope: &[u8]) -> Result<Receipt> {
-        self.receipt(self.answer(self.post("/api/v1/runs").send(envelope))?)
+        self.deliver(self.post("/api/v1/runs"), envelope)
     }
 
     /// Only an enrolled host may post here, so a fleet's run cannot become public by mistake.
     pub fn post_fleet_run(&self, envelope: &[u8], host_header: &str) -> Result<Receipt> {
         let request = self.post("/api/v1/fleet/runs").header("Trustbench-Host", host_header);
-        self.receipt(self.answer(request.send(envelope))?)
+        self.deliver(request, envelope)
     }
 
     pub fn post_json(&self, path: &str, body: &[u8]) -> Result<Value> {
@@ -98,7 +101,12 @@ impl Server {
         self.agent().post(format!("{}{path}", self.base)).content_type("application/json")
     }
 
-    fn receipt(&self, (status, answer): (StatusCode, Value)) -> Result<Receipt> {
+    /// Every release of the server reads gzip, so there is nothing to negotiate.
+    fn deliver(&self, request: RequestBuilder<WithBody>, envelope: &[u8]) -> Result<Receipt> {
+        let mut gzip = GzEncoder::new(Vec::new(), Compression::best());
+        gzip.write_all(envelope)?;
+        let sent = request.header("Content-Encoding", "gzip").send(gzip.finish()?);
+        let (status, answer) = self.answer(sent)?;
         Ok(Receipt { url: self.link(&answer)?, is_repeat: status == StatusCode::OK, answer })
     }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
 use std::thread;
 
+use flate2::read::GzDecoder;
 use rustls::pki_types::PrivateKeyDer;
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
@@ -17,7 +18,9 @@ pub struct Server {
 pub struct Request {
     pub line: String,
     pub headers: Vec<String>,
+    /// Unpacked, where it came as gzip.
     pub body: Vec<u8>,
+    pub sent_bytes: usize,
 }
 
 impl Server {
@@ -99,5 +102,10 @@ fn read_request(stream: impl Read) -> Option<Request> {
     let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body).ok()?;
-    Some(Request { line: head.first()?.clone(), headers: head[1..].to_vec(), body })
+    let sent_bytes = body.len();
+    if head.iter().any(|line| line == "content-encoding: gzip") {
+        let packed = std::mem::take(&mut body);
+        GzDecoder::new(&packed[..]).read_to_end(&mut body).ok()?;
+    }
+    Some(Request { line: head.first()?.clone(), headers: head[1..].to_vec(), body, sent_bytes })
 }

@@ -22,6 +22,7 @@ fn a_run_posts_the_saved_file_and_ends_with_its_address() {
     let requests = server.requests();
     assert_eq!(requests[0].line, "POST /base/api/v1/runs HTTP/1.1");
     assert_eq!(requests[0].body, fs::read(sandbox.path("r")).unwrap());
+    assert!(requests[0].sent_bytes < requests[0].body.len(), "the file is compressed");
 }
 
 #[test]
