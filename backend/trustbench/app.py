@@ -28,7 +28,9 @@ from trustbench.trust import routes as trust
 from trustbench.web import docs, errors, health
 from trustbench.web.addresses import refuse_nul
 from trustbench.web.dashboard import Dashboard
+from trustbench.web.editions import Editions
 from trustbench.web.headers import SecurityHeaders
+from trustbench.web.page_cache import PageCache
 from trustbench.web.revalidation import Revalidation
 from trustbench.web.turns import taking_turns
 from trustbench.web.uploads import BoundedUploads
@@ -87,6 +89,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     app.add_middleware(Revalidation)
     app.add_middleware(GZipMiddleware, compresslevel=5)
     app.add_middleware(SecurityHeaders)
+    if settings.page_cache_mb:
+        app.add_middleware(PageCache, most_bytes=settings.page_cache_mb * 10**6)
     proxies = [str(network) for network in settings.trusted_proxies]
     app.add_middleware(ProxyHeadersMiddleware, trusted_hosts=proxies)
 
@@ -103,5 +107,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     app.state.engine = create_engine(app.state.settings.require_database_url(), REQUESTS)
+    app.state.editions = Editions(app.state.engine)
     yield
+    await app.state.editions.close()
     app.state.engine.dispose()

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Collection
 from datetime import datetime
 from enum import Enum, IntEnum, StrEnum
 from functools import partial
@@ -10,12 +11,12 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import psycopg
 import sqlalchemy as sa
 from psycopg_pool import ConnectionPool
-from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 from sqlalchemy.engine.default import DefaultExecutionContext
-from sqlalchemy.orm import DeclarativeBase, Session
+from sqlalchemy.orm import DeclarativeBase, QueryableAttribute, Session
 from sqlalchemy.pool import ConnectionPoolEntry
 
-REVISION = "0014"
+REVISION = "0016"
 """The newest migration, which this code needs."""
 CONNECT_TIMEOUT_SECONDS = 5
 POOL_SIZE = 10
@@ -109,6 +110,8 @@ def create_engine(url: str, patience: Patience | None = None) -> sa.Engine:
 def _set_timeouts(patience: Patience, connection: psycopg.Connection, _entry: object) -> None:
     """Not options of the connection, which would replace those in the operator's address."""
     connection.execute(patience.statement("SESSION").encode())
+    # The planner goes by the size of tables, and would compile or spread queries that read little.
+    connection.execute(b"SET jit = off; SET max_parallel_workers_per_gather = 0")
     connection.commit()
 
 
@@ -135,6 +138,11 @@ def _choose_format(
 def text_array(words: str | sa.BindParameter[str]) -> sa.ColumnElement[Any]:
     """From words with spaces between them. The driver is slow to send a long list."""
     return sa.func.string_to_array(words, " ")
+
+
+def one_of(column: QueryableAttribute[Any], values: Collection[Any]) -> sa.ColumnElement[bool]:
+    """As `in_`, but one statement for any number of values, which the server plans only once."""
+    return column == sa.any_(sa.literal(list(values), ARRAY(column.type)))
 
 
 def as_read(column: sa.SQLColumnExpression[Any]) -> sa.ColumnElement[Any]:

@@ -82,6 +82,9 @@ class Settings(BaseSettings):
     dumps_kept: int = Field(default=3, ge=1)
     """How many daily dumps stay available."""
 
+    page_cache_mb: int = Field(default=16, ge=0)
+    """What each API process may keep of public pages. 0 keeps none."""
+
     intel_ek_url: HttpUrl | None = None
     """Where workers ask for the EK certificate of an Intel TPM that holds none."""
 

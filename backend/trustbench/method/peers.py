@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from trustbench.catalog import Series
 from trustbench.method.intervals import MIN_DEVICES
 from trustbench.method.pool import Pool
-from trustbench.method.tally import in_order
+from trustbench.method.sketch import in_order
 from trustbench.method.vocabulary import Transport
 
 Kin = Literal["generation", "family", "relatives", "firmware"]
@@ -69,6 +69,8 @@ class PeerVotes(NamedTuple):
     pool: Pool
     trusted: bool
     times_ms: NDArray[np.float64]
+    sketched: int = 0
+    """How many machines these stand for, where they are a sketch."""
 
 
 class Step(NamedTuple):
@@ -150,12 +152,15 @@ def _kinship(kin: Kin, own: Kind, votes: Sequence[PeerVotes]) -> Callable[[Kind]
 def _times_by_series(votes: Iterable[PeerVotes]) -> dict[str, Sequence[float]]:
     """Both profiles time the same commands. Many machines have run both and would count twice, so
     each series takes the profile that more machines have run."""
-    profiles: dict[str, dict[bool, list[NDArray[np.float64]]]] = defaultdict(
-        lambda: defaultdict(list)
-    )
+    profiles: dict[str, dict[bool, list[PeerVotes]]] = defaultdict(lambda: defaultdict(list))
     for each in votes:
-        profiles[each.series][each.pool.quick].append(each.times_ms)
+        profiles[each.series][each.pool.quick].append(each)
     return {
-        series: max((in_order(alike[quick]) for quick in sorted(alike)), key=len)
+        series: max((_times(alike[quick]) for quick in sorted(alike)), key=len)
         for series, alike in profiles.items()
     }
+
+
+def _times(votes: Sequence[PeerVotes]) -> Sequence[float]:
+    sizes = [each.sketched or len(each.times_ms) for each in votes]
+    return in_order([each.times_ms for each in votes], sizes)

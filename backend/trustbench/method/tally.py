@@ -3,15 +3,16 @@
 import math
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from trustbench.method.caps import thin
 from trustbench.method.intervals import Estimate
+from trustbench.method.sketch import in_order
 from trustbench.method.vocabulary import LATEST, Provenance, Setting, Tier, View
 from trustbench.method.votes import Vote
 
@@ -33,6 +34,13 @@ class Votes(NamedTuple):
     """Like the other arrays, in the order of `values`."""
     cap: str | None = None
     """The allowance that these votes share. May be None where too few share it to matter."""
+    sketched: int = 0
+    """How many votes these stand for, where they are a sketch. `runs` is then one sum, and the run
+    ids are those of evenly spaced values."""
+
+    @property
+    def size(self) -> int:
+        return self.sketched or len(self.values)
 
     @staticmethod
     def of(vote: Vote) -> "Votes":
@@ -72,14 +80,18 @@ class Standing(NamedTuple):
 
 
 def tally(
-    batches: Iterable[Votes], *, platforms: bool = True, firmwares: bool = True
+    batches: Iterable[Votes], *, platforms: bool = True, firmwares: bool | Container[str] = True
 ) -> Iterator[Standing]:
-    """Every standing that these votes make: by platform and by firmware, in each view."""
+    """Every standing that these votes make: by platform and by firmware, in each view.
+
+    `firmwares` may name the only versions that are wanted.
+    """
     groups: dict[Setting, list[Votes]] = defaultdict(list)
     for votes in batches:
         if platforms and votes.latest:
             groups[votes.setting._replace(firmware=LATEST)].append(votes)
-        if firmwares and votes.setting.firmware:
+        version = votes.setting.firmware
+        if version and (firmwares if isinstance(firmwares, bool) else version in firmwares):
             groups[votes.setting].append(votes)
 
     for setting, alike in groups.items():
@@ -107,13 +119,6 @@ def within_caps(batches: Iterable[Votes]) -> list[Votes]:
     return counted
 
 
-def in_order(arrays: Sequence[NDArray[np.float64]]) -> Sequence[float]:
-    """Joined and sorted. They read as Python's floats, though few are ever made into one."""
-    joined = np.concatenate(arrays)
-    joined.sort()
-    return cast(Sequence[float], joined.data)
-
-
 def _thinned(batches: Sequence[Votes], cap: str) -> list[Votes]:
     values = np.concatenate([votes.values for votes in batches])
     order = np.lexsort((np.concatenate([votes.typical_run_ids for votes in batches]), values))
@@ -124,8 +129,10 @@ def _thinned(batches: Sequence[Votes], cap: str) -> list[Votes]:
 
 
 def _standing(setting: Setting, view: View, batches: Sequence[Votes]) -> Standing:
-    ordered = in_order([votes.values for votes in batches])
-    rates = in_order([votes.throughputs for votes in batches])
+    sizes = [votes.size for votes in batches]
+    ordered = in_order([votes.values for votes in batches], sizes)
+    rates = in_order([votes.throughputs for votes in batches], sizes)
+    is_sketched = any(votes.sketched for votes in batches)
     return Standing(
         setting=setting,
         view=view,
@@ -134,7 +141,7 @@ def _standing(setting: Setting, view: View, batches: Sequence[Votes]) -> Standin
         runs=int(np.concatenate([votes.runs for votes in batches]).sum()),
         tiers=sorted({votes.provenance.tier for votes in batches}),
         traits=_traits(batches),
-        typical_run_ids=_middle_runs(batches, ordered),
+        typical_run_ids=(_runs_near_middle if is_sketched else _middle_runs)(batches, ordered),
     )
 
 
@@ -157,3 +164,13 @@ def _middle_runs(batches: Sequence[Votes], ordered: Sequence[float]) -> list[str
     start = skipped - bisect_left(ordered, least)
     middle = sorted(candidates)[start : start + len(ordered) - 2 * skipped]
     return [run_id for _, run_id in middle]
+
+
+def _runs_near_middle(batches: Sequence[Votes], ordered: Sequence[float]) -> list[str]:
+    """A sketch names few runs, so those nearest to the median stand in for the middle ones."""
+    values = np.concatenate(
+        [v.values[:: math.ceil(len(v.values) / len(v.typical_run_ids))] for v in batches]
+    )
+    nearest = np.abs(values - ordered[len(ordered) // 2]).argsort()[:TYPICAL_DEVICES]
+    run_ids = np.concatenate([votes.typical_run_ids for votes in batches])
+    return [run_id.decode() for run_id in run_ids[nearest]]

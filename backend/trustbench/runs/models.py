@@ -56,6 +56,8 @@ class Run(Base):
         sa.Index(None, "device_id", "finished_at"),
         sa.Index(None, "tpm_platform_id", "id"),
         sa.Index(None, "cpu_platform_id", "id"),
+        sa.Index(None, "firmware", "id"),
+        sa.Index("ix_runs_imported", "id", postgresql_where=sa.text("source = 'import'")),
     )
 
     id: Mapped[int] = mapped_column(sa.BigInteger, sa.Identity(), primary_key=True)

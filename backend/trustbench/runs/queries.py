@@ -6,14 +6,17 @@ from typing import TypeVar
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, joinedload, undefer
 
+from trustbench.catalog import Subject
 from trustbench.problems import Problem
-from trustbench.runs.models import Document, Finding, Run, Summary, eligible, readable
+from trustbench.runs.models import Document, Finding, PlatformRow, Run, Summary, eligible, readable
 from trustbench.runs.schemas import Reason
 from trustbench.runs.vocabulary import RunStatus, Source, Visibility
 
 _Row = TypeVar("_Row")
 
 WITH_PLATFORMS = sa.select(Run).options(joinedload(Run.tpm_platform), joinedload(Run.cpu_platform))
+# A plan that was kept from a common value would read every run in search of a rare one.
+_PLAN_FOR_THESE_VALUES = sa.text("SET LOCAL plan_cache_mode = force_custom_plan")
 
 
 def public_run(session: Session, public_id: str) -> Run:
@@ -70,8 +73,12 @@ def recent_runs(
     query = WITH_PLATFORMS.where(eligible()).order_by(Run.id.desc()).limit(limit)
     if before:
         query = query.where(Run.id < position_of(session, before))
+    if platform or firmware or source:
+        session.execute(_PLAN_FOR_THESE_VALUES)
     if platform:
-        query = query.where((Run.tpm_platform_id == platform) | (Run.cpu_platform_id == platform))
+        kind = session.scalar(sa.select(PlatformRow.kind).filter_by(id=platform))
+        column = Run.cpu_platform_id if kind is Subject.CPU else Run.tpm_platform_id
+        query = query.where(column == platform)
     if firmware:
         query = query.where(Run.firmware == firmware)
     if source:

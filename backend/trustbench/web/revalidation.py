@@ -5,7 +5,7 @@ import hashlib
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-_NOT_MODIFIED = 304
+NOT_MODIFIED = 304
 
 
 class Revalidation:
@@ -38,6 +38,11 @@ class Revalidation:
         await self.app(scope, receive, send_tagged)
 
 
+def is_known(tag: str, if_none_match: str) -> bool:
+    known = (each.strip().removeprefix("W/") for each in if_none_match.split(","))
+    return tag.removeprefix("W/") in known
+
+
 def _is_unmarked(start: Message) -> bool:
     headers = Headers(raw=start["headers"])
     return start["status"] == 200 and "cache-control" not in headers and "etag" not in headers
@@ -48,7 +53,7 @@ def _tag(start: Message, body: Message, known: str) -> None:
     headers = MutableHeaders(scope=start)
     headers["ETag"] = f"W/{tag}"  # weak, because the body may yet be compressed
     headers["Cache-Control"] = "no-cache"
-    if tag in (each.strip().removeprefix("W/") for each in known.split(",")):
-        start["status"] = _NOT_MODIFIED
+    if is_known(tag, known):
+        start["status"] = NOT_MODIFIED
         del headers["Content-Length"]
         body["body"] = b""

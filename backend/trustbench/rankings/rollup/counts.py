@@ -1,8 +1,10 @@
 """How many devices and runs each platform has, in all and by firmware."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from trustbench.catalog import Subject
@@ -34,19 +36,37 @@ _COUNT = sa.insert(DeviceCount).from_select(
     .where(_PLACES.c.platform_id.is_not(None), _PLACES.c.firmware.is_not(None))
     .group_by(*_PLACE),
 )
+_COUNTED = (DeviceCount.platform_id, DeviceCount.firmware, DeviceCount.runs, DeviceCount.trusted)
+_SUMS = ("devices", "runs", "trusted_devices")
+_ADD = insert(PlatformCount)
+_ADD = _ADD.on_conflict_do_update(
+    index_elements=["platform_id", "firmware"],
+    set_={name: PlatformCount.__table__.c[name] + _ADD.excluded[name] for name in _SUMS},
+)
 
 
-def count_runs(session: Session, device_ids: Sequence[int]) -> None:
-    session.execute(sa.delete(DeviceCount).where(DeviceCount.device_id.in_(device_ids)))
-    session.connection().execute(_COUNT, {"device_ids": device_ids})
+class Recount:
+    """Counts devices afresh, and moves the platforms' sums by the difference."""
 
+    def __init__(self, session: Session) -> None:
+        self._connection = session.connection()
+        self._changes: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
 
-def sum_counts(session: Session) -> None:
-    place = (DeviceCount.platform_id, DeviceCount.firmware)
-    devices = sa.func.count()
-    sums = sa.select(
-        *place, devices, sa.func.sum(DeviceCount.runs), devices.filter(DeviceCount.trusted)
-    ).group_by(*place)
-    columns = ["platform_id", "firmware", "devices", "runs", "trusted_devices"]
-    session.execute(sa.delete(PlatformCount))
-    session.execute(sa.insert(PlatformCount).from_select(columns, sums))
+    def count(self, device_ids: Sequence[int]) -> None:
+        forget = sa.delete(DeviceCount).where(DeviceCount.device_id.in_(device_ids))
+        before = self._connection.execute(forget.returning(*_COUNTED)).all()
+        after = self._connection.execute(_COUNT.returning(*_COUNTED), {"device_ids": device_ids})
+        for sign, rows in ((-1, before), (1, after.all())):
+            for platform_id, firmware, runs, trusted in rows:
+                change = self._changes[platform_id, firmware]
+                change.update(devices=sign, runs=sign * runs, trusted_devices=sign * trusted)
+
+    def save(self) -> None:
+        rows = [
+            {"platform_id": platform_id, "firmware": firmware, **change}
+            for (platform_id, firmware), change in self._changes.items()
+            if any(change.values())
+        ]
+        if rows:
+            self._connection.execute(_ADD, rows)
+            self._connection.execute(sa.delete(PlatformCount).filter_by(devices=0))

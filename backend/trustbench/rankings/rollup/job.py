@@ -15,25 +15,28 @@ from sqlalchemy.orm import Session
 
 from trustbench.database import Lock, hold_lock, try_lock
 from trustbench.method.score import score_votes
-from trustbench.method.tally import tally
-from trustbench.method.vocabulary import Cell
 from trustbench.method.votes import Figures, Vote, cast
-from trustbench.rankings.rollup import counts, queue
+from trustbench.rankings.rollup import queue
+from trustbench.rankings.rollup.counts import Recount
 from trustbench.rankings.rollup.rules import follow_rules
+from trustbench.rankings.rollup.standings import tally_changed
 from trustbench.rankings.store import figures
 from trustbench.rankings.store import votes as stored_votes
 from trustbench.rankings.store.makers import save_shared_platforms
 from trustbench.rankings.store.models import (
     DeviceCount,
+    PlatformCount,
+    RollupRules,
+    Sketch,
     Slate,
     SlateKind,
     StandingRow,
 )
-from trustbench.rankings.store.standings import replace_standings
 from trustbench.runs.models import Device
 
 PENDING_BATCH = 500
-_LONGEST_TURN_SECONDS = 2
+_LONGEST_TURN_SECONDS = 2.5
+_REST_FOR_WORK = 3
 _CASTING_SECONDS = 1
 # What is held in memory at a time.
 _DEVICES_AT_ONCE = 50
@@ -50,7 +53,7 @@ def keep_up(engine: sa.Engine) -> None:
     """Drains and commits until nothing is pending.
 
     A tally costs as much for one new run as for hundreds. So while it is keeping up, a worker
-    rests for as long as it has worked, and leaves the processor to ingest.
+    rests for longer than it has worked, and leaves the processor to ingest.
     """
     while True:
         start = time.monotonic()
@@ -60,7 +63,7 @@ def keep_up(engine: sa.Engine) -> None:
             return
         worked = time.monotonic() - start
         if drained < PENDING_BATCH:
-            time.sleep(max(0, min(worked, _LONGEST_TURN_SECONDS - worked)))
+            time.sleep(max(0, min(_REST_FOR_WORK * worked, _LONGEST_TURN_SECONDS - worked)))
 
 
 def drain_pending(session: Session, limit: int = PENDING_BATCH, seconds: float = math.inf) -> int:
@@ -93,7 +96,7 @@ def rebuild(session: Session) -> int:
     """Makes every rollup again, and returns the number of devices. Readers see the old ones until
     the commit."""
     hold_lock(session, Lock.ROLLUPS)
-    for table in (Slate, StandingRow, DeviceCount):
+    for table in (Slate, SlateKind, Sketch, StandingRow, DeviceCount, PlatformCount, RollupRules):
         session.execute(sa.delete(table))
     follow_rules(session)
     device_ids = session.scalars(sa.select(Device.id).order_by(Device.id)).all()
@@ -108,21 +111,18 @@ def _in_groups(device_ids: Sequence[int]) -> Iterator[Sequence[int]]:
 
 def _roll_up(session: Session, groups: Iterable[Sequence[int]]) -> None:
     session.execute(_PLANNING)
-    changed: set[Cell] = set()
+    changed_kinds: set[bytes] = set()
+    recount = Recount(session)
     for some in groups:
-        changed |= _cast_votes(session, some)
-        counts.count_runs(session, some)
-    stored_votes.forget_unused_kinds(session)
-    _tally_standings(session, changed)
-    counts.sum_counts(session)
+        by_device = _readable_votes(session, some)
+        changed_kinds |= stored_votes.withdraw(session, some)
+        changed_kinds |= stored_votes.write(session, by_device)
+        recount.count(some)
+    recount.save()
     save_shared_platforms(session)
-
-
-def _cast_votes(session: Session, device_ids: Sequence[int]) -> set[Cell]:
-    by_device = _readable_votes(session, device_ids)
-    changed = stored_votes.withdraw(session, device_ids)
-    stored_votes.write(session, by_device)
-    return changed | {vote.setting.cell for votes in by_device.values() for vote in votes}
+    if changed_kinds:
+        tally_changed(session, changed_kinds)
+        session.execute(sa.update(RollupRules).values(digest=RollupRules.digest))
 
 
 def _readable_votes(session: Session, device_ids: Sequence[int]) -> dict[int, list[Vote]]:
@@ -145,13 +145,3 @@ def _votes(session: Session, device_ids: Sequence[int]) -> dict[int, list[Vote]]
         by_device[device_id].append(run)
     measured = {device_id: cast(own) for device_id, own in by_device.items()}
     return {device_id: votes + score_votes(votes) for device_id, votes in measured.items()}
-
-
-def _tally_standings(session: Session, cells: Iterable[Cell]) -> None:
-    series_of: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for cell in cells:
-        series_of[cell.pool, cell.platform_id].add(cell.series)
-    for (pool, platform_id), changed in series_of.items():
-        here = (SlateKind.platform_id == platform_id, SlateKind.pool == pool)
-        standings = tally(stored_votes.read_votes(session, changed, *here))
-        replace_standings(session, pool, platform_id, changed, standings)

@@ -47,6 +47,18 @@ class Slate(Base):
     """A vote's figures for each series of its kind."""
 
 
+class Sketch(Base):
+    """Stands in for the slates of a kind that has many, where a page tallies them on request."""
+
+    __tablename__ = "sketches"
+
+    kind_id: Mapped[bytes] = mapped_column(primary_key=True)
+    size: Mapped[int]
+    """How many of its slates count."""
+    records: Mapped[bytes]
+    """A `sketches.RECORD` for each series of its kind."""
+
+
 class StandingRow(Base):
     """A `Standing`."""
 

@@ -10,13 +10,13 @@ from trustbench.database import BINARY
 from trustbench.method.scale import Scale
 from trustbench.method.vocabulary import LATEST
 from trustbench.platforms import Platform
-from trustbench.rankings.store.models import ESTIMATE_PARTS, PlatformCount
+from trustbench.rankings.store.models import ESTIMATE_PARTS, RollupRules
 
 MIN_DEVICES = 3
 LAST_ROLLUP = (
-    sa.select(sa.literal_column("xmin::text")).select_from(PlatformCount).limit(1).scalar_subquery()
+    sa.select(sa.literal_column("xmin::text")).select_from(RollupRules).limit(1).scalar_subquery()
 )
-"""The id of the last rollup's transaction: each writes all of that table."""
+"""The id of the last rollup's transaction: each that changes a vote writes that row."""
 
 _FAMILIES_REMEMBERED = 256
 _MIN, _MAX = (ESTIMATE_PARTS.index(part) + 1 for part in ("min", "max"))

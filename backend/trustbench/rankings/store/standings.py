@@ -29,7 +29,7 @@ _REPLACE = sa.text(f"""
     ), gone AS (
         DELETE FROM standings
         WHERE pool = :pool AND platform_id = :platform_id
-            AND series = ANY(string_to_array(:series, ' '))
+            AND series = ANY(string_to_array(:series, ' ')) AND firmware = ANY(:firmwares)
             AND (series, firmware, view) NOT IN (SELECT series, firmware, view FROM fresh)
     )
     INSERT INTO standings ({", ".join((*_KEY, *_FIGURES, _IDENTITY))})
@@ -54,12 +54,15 @@ def replace_standings(
     pool: str,
     platform_id: str,
     series: Iterable[str],
+    firmwares: Iterable[str],
     standings: Iterable[Standing],
 ) -> None:
-    """Afterwards, these are all that the platform has for those series in that pool."""
+    """Afterwards, the platform has only these for those series and firmwares in that pool."""
     records = to_json(list(map(_row, standings)))
     place = {"pool": pool, "platform_id": platform_id, "series": " ".join(series)}
-    session.connection().execute(_REPLACE, {**place, "rows": records.decode()})
+    session.connection().execute(
+        _REPLACE, {**place, "firmwares": list(firmwares), "rows": records.decode()}
+    )
 
 
 def of_metric(series: sa.SQLColumnExpression[str], metric: str) -> Condition:

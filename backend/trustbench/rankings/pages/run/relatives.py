@@ -98,7 +98,8 @@ def as_peers(cast: Iterable[Votes]) -> Iterator[PeerVotes]:
                 kind = Kind(generation_of(cell.platform_id), votes.setting.firmware)
                 figures = votes.throughputs if scale.measure == "throughput" else votes.values
                 times = scale.as_time(figures)
-                yield PeerVotes(kind, cell.series, pool, votes.provenance.trusted, times)
+                trusted = votes.provenance.trusted
+                yield PeerVotes(kind, cell.series, pool, trusted, times, votes.sketched)
 
 
 def holds_a_key_throughout(tier: Tier, pool: Pool) -> bool:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
@@ -15,7 +14,8 @@ from trustbench.method.judgement import share_beaten
 from trustbench.method.peers import Step, peers_at
 from trustbench.method.scale import Scale, series_order
 from trustbench.method.selection import in_view, trusted_or_all
-from trustbench.method.tally import Standing, in_order
+from trustbench.method.sketch import converted
+from trustbench.method.tally import Standing
 from trustbench.method.verdict import Verdict
 from trustbench.method.vocabulary import LATEST
 from trustbench.rankings import shapes
@@ -108,7 +108,7 @@ def _series(
         setting, scale = standing.setting, Scale.of(standing.setting.series)
         platform, estimate = platforms[setting.platform_id], scale.estimate(standing)
         placed, alike = among.get(setting.series), others[setting.series, setting.pool]
-        values = in_order([scale.as_time(np.asarray(placed.peers_ms))]) if placed else []
+        values = converted(placed.peers_ms, scale.as_time) if placed else []
         middle = Estimate.of_sorted(values) if placed else None
         judged = scale.as_time(placed.own_ms) if placed else estimate.value
         rivals = [
