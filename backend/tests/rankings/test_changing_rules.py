@@ -14,11 +14,8 @@ from trustbench.runs.vocabulary import RunStatus
 
 
 def forget_catalogue():
-    for cache in (
-        Series.from_key,
-        importlib.import_module("trustbench.catalog.series")._shared,
-        figures._ranked,
-    ):
+    series = importlib.import_module("trustbench.catalog.series")
+    for cache in (Series.from_key, series._shared, series._remembered, figures._ranked):
         cache.cache_clear()
 
 

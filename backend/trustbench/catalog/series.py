@@ -20,9 +20,17 @@ class Series:
     @staticmethod
     def of(name: str, params: Mapping[str, object] | None = None) -> "Series":
         """Fills in the defaults of parameters that are left out, but for implied ones."""
+        given = params or {}
+        # Anything else is refused, though 1.0 and true would find the entry for 1.
+        if all(type(value) in (int, str) for value in given.values()):
+            return _remembered(name, *given.items())
+        return Series._made(name, *given.items())
+
+    @staticmethod
+    def _made(name: str, *params: tuple[str, object]) -> "Series":
         definition = metric(name)
         values = {key: parameter.default for key, parameter in definition.params.items()}
-        for key, value in (params or {}).items():
+        for key, value in params:
             values[key] = _checked(definition, key, value)
         for key, parameter in definition.params.items():
             if parameter.implied and values[key] == parameter.default:
@@ -101,6 +109,7 @@ class Series:
 
 # Most runs have the same series, so their cached properties are worth keeping.
 _shared = lru_cache(maxsize=4096)(Series)
+_remembered = lru_cache(maxsize=4096)(Series._made)
 
 
 def _checked(definition: Metric, key: str, value: object) -> int | str:

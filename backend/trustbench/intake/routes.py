@@ -113,8 +113,20 @@ class _Upload:
             )
 
 
+async def _upload(
+    request: Request,
+    response: Response,
+    engine: EngineDep,
+    site_url: SiteUrlDep,
+    address: AddressDep,
+    limiter: LimiterDep,
+) -> _Upload:
+    """FastAPI would call the class itself on another thread."""
+    return _Upload(request, response, engine, site_url, address, limiter)
+
+
 @router.post("/runs", **_TAKES_RUN)
-async def submit_run(upload: Annotated[_Upload, Depends()]) -> RunReceipt:
+async def submit_run(upload: Annotated[_Upload, Depends(_upload)]) -> RunReceipt:
     """Publishes a result file under CC BY 4.0, unless its host is in a private fleet.
 
     Sending it again is harmless.
@@ -123,7 +135,7 @@ async def submit_run(upload: Annotated[_Upload, Depends()]) -> RunReceipt:
 
 
 @router.post("/fleet/runs", **_TAKES_RUN)
-async def submit_fleet_run(upload: Annotated[_Upload, Depends()]) -> RunReceipt:
+async def submit_fleet_run(upload: Annotated[_Upload, Depends(_upload)]) -> RunReceipt:
     """The same, but refuses a host that is not enrolled."""
     return await upload.take(fleet_only=True)
 

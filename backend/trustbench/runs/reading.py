@@ -1,7 +1,7 @@
 """From a run's document to the facts and statistics that are stored beside it."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from operator import attrgetter
 
 from trustbench.catalog import Series
@@ -17,6 +17,11 @@ _TOTALS = set(Totals.model_fields)
 _counts = attrgetter(*_TOTALS)
 _NOTHING_COUNTED = _counts(Totals())
 _INTERLEAVED_WITH_BASELINE = {"tls.nested", "tls.remote.nested"}
+# Most runs come from hardware that has been seen before.
+_classify_tpm, _classify_cpu = (
+    lru_cache(maxsize=512)(classify_tpm),
+    lru_cache(maxsize=512)(classify_cpu),
+)
 
 
 class ImportedMeasurement(Schema):
@@ -41,12 +46,12 @@ class Reading:
     @cached_property
     def tpm(self) -> ClassifiedTpm | None:
         facts = self.facts.tpm_facts()
-        return classify_tpm(facts) if facts else None
+        return _classify_tpm(facts) if facts else None
 
     @cached_property
     def cpu(self) -> Platform | None:
         facts = self.facts.cpu_facts()
-        return classify_cpu(facts) if facts else None
+        return _classify_cpu(facts) if facts else None
 
     @property
     def platforms(self) -> list[Platform]:
