@@ -86,7 +86,7 @@ fuzz: $(VENV) ## Fuzz the API and each parser (FUZZ_SECONDS=60)
 		nice ../.venv/bin/python -m tests.fuzz $$target -max_total_time=$(FUZZ_SECONDS) || exit; done
 	nice agent/fuzz/run.sh -max_total_time=$(FUZZ_SECONDS)
 
-bench: $(VENV) ## Measure the service on synthetic databases (FLAGS="--runs 1000 10000")
+bench: $(VENV) agent test-tools tpm-proxy ## Measure the service on synthetic databases (FLAGS="--runs 1000 10000")
 	cd backend && ../.venv/bin/python -m benchmarks.service $(FLAGS)
 
 bench-overload: $(VENV) ## Put an instance under each load that it must bear (FLAGS="locked_table")

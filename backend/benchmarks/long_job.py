@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from trustbench.cli_database import session_for
 from trustbench.dumps.storage import make_dump
@@ -14,12 +14,8 @@ from trustbench.rankings.rollup import rebuild
 
 
 class Cost(NamedTuple):
-    seconds: float
+    processor_seconds: float
     peak_mb: float
-    count: float
-    """Of runs dumped, or of devices rebuilt."""
-    size: float
-    """Of the dump, in bytes."""
 
 
 def peak_mb(pid: int | str) -> float:
@@ -27,7 +23,7 @@ def peak_mb(pid: int | str) -> float:
     return int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) * 1024 / 1e6
 
 
-def cost_of(job: Literal["dump", "rebuild"], data: Path) -> Cost:
+def cost_of(job: str, data: Path) -> Cost:
     report = subprocess.check_output([sys.executable, "-m", __name__, job, data], text=True)
     return Cost(*map(float, report.split()))
 
@@ -36,11 +32,13 @@ def main(job: str, data: str) -> None:
     if job == "dump":  # A worker makes dumps, with all that it has loaded.
         importlib.import_module("trustbench.worker")
     with session_for(Path(data)) as session:
-        start = time.perf_counter()
-        dump = make_dump(session, keep=1) if job == "dump" else None
-        count, size = (dump.runs, dump.size) if dump else (rebuild(session), 0)
+        start = time.process_time()
+        if job == "dump":
+            make_dump(session, keep=1)
+        else:
+            rebuild(session)
         session.commit()
-        print(time.perf_counter() - start, peak_mb("self"), count, size)
+        print(time.process_time() - start, peak_mb("self"))
 
 
 if __name__ == "__main__":

@@ -5,19 +5,18 @@
 
 import argparse
 import os
-import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from benchmarks import ingest, long_job, reads, synthetic_database
+from benchmarks import ingest, long_job, reads, synthetic_database, wire
+from benchmarks.processor import Parts, family_of
+from benchmarks.report import Report, say
 from benchmarks.synthetic_database import RUNS_PER_HOST
 from trustbench.accounts.models import Team
 from trustbench.cli_database import engine_for
@@ -25,29 +24,118 @@ from trustbench.dumps.models import Dump
 from trustbench.embedded.instance import Instance, running_instance
 from trustbench.fleets.enrolment.admission import mark_pending
 from trustbench.fleets.models import Analysis, FleetPending
-from trustbench.runs.models import Pending
-from trustbench.trust.models import Evidence, Verdict
 
 RUN_TABLES = ("runs", "documents", "summaries", "evidence", "verdicts")
-STORED_RUNS = 1000
 API_PROCESSES = 2
 """One for each core."""
+MOST_MB = 250
 
-_T = TypeVar("_T")
+
+class Bench:
+    """Each of the `STEPS` has a method, which adds its rows to the table."""
+
+    def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
+        self.scratch, self.burst = scratch, options.burst
+        self.hosts = options.runs[0] // RUNS_PER_HOST
+        self.folders = [(options.data or scratch).resolve() / str(runs) for runs in options.runs]
+        for data, runs in zip(self.folders, options.runs, strict=True):
+            with engine_for(data) as engine:
+                say(f"Generating {runs:,} synthetic runs")
+                synthetic_database.generate(engine, self.hosts, runs // options.runs[0])
+        self.report = Report(options.runs)
+
+    def measure_cache(self) -> None:
+        with self._sites(cached=True) as sites:
+            pages = (reads.LIVEZ, *reads.CACHED)
+            costs = [reads.costs_ms([(site, page) for page in pages], 200) for site in sites]
+        self.report.row("Processor time of `/livez`", [each[0] for each in costs], "{:.2f} ms")
+        for number, page in enumerate(reads.CACHED, 1):
+            ratios = [each[number] / each[0] for each in costs]
+            self.report.at_most(f"{page}, unchanged, against `/livez`", ratios, "{:.1f} x", 3)
+
+    def measure_pages(self) -> None:
+        with self._sites(cached=False) as sites:
+            for page in [name for name in sites[0].paths if name != reads.LIVEZ]:
+                costs = reads.costs_ms([(site, page) for site in sites], 5)
+                self.report.growth(f"{page}, no cache", costs, "{:.0f} ms", 1.3)
+            peaks = [_peak_mb(site.parts)["api"] for site in sites]
+        self.report.at_most("Memory, api, serving pages", peaks, "{:.0f} MB", MOST_MB)
+
+    def measure_ingest(self) -> None:
+        alone, bursts, peaks, pgbench = [], [], [], []
+        for data in self.folders:
+            pgbench.append(say(ingest.pgbench(self.scratch / "pgbench")))
+            _prepare_worker(data)
+            files = ingest.result_files(self.burst, self.hosts)
+            with _serving(data) as (instance, database):
+                ingest.wait_for_none(database, sa.select(FleetPending.id))
+                alone.append(say(ingest.send(instance, database, files[:1])))
+                bursts.append(say(ingest.send(instance, database, files[1:])))
+                peaks.append(_peak_mb(ingest.parts_of(instance)))
+        self._report_ingest("Ingest", bursts, pgbench, targeted=True)
+        for when, each in (("one run alone", alone), ("longest during ingest", bursts)):
+            waits = [burst.longest_unranked_seconds for burst in each]
+            self.report.at_most(f"Accepted to ranked, {when}", waits, "{:.1f} s", 5)
+        for part in ("api", "worker", "beat"):
+            self.report.at_most(f"Memory, {part}", [mb[part] for mb in peaks], "{:.0f} MB", MOST_MB)
+
+    def measure_evidence(self) -> None:
+        """On a new instance, so that the tables' growth is what these runs take."""
+        pgbench = say(ingest.pgbench(self.scratch / "pgbench"))
+        files = ingest.result_files(self.burst, self.burst // RUNS_PER_HOST, evidence=True)
+        sizes = sa.select(*map(sa.func.pg_total_relation_size, RUN_TABLES))
+        with _serving(self.scratch / "new") as (instance, database):
+            empty = sum(database.execute(sizes).one())
+            burst = say(ingest.send(instance, database, files))
+            kb = (sum(database.execute(sizes).one()) - empty) / len(files) / 1000
+        self._report_ingest("New instance, ingest with evidence", [burst], [pgbench])
+        self.report.at_most("New instance, storage a run with evidence", [kb], "{:.1f} kB", 55)
+
+    def measure_wire(self) -> None:
+        saved, sent = wire.standard_run_bytes(self.scratch)
+        self.report.row("A standard run, as a file", [saved / 1000], "{:.0f} kB")
+        self.report.at_most("A standard run, on the wire", [sent / 1000], "{:.0f} kB", 100)
+
+    def measure_jobs(self) -> None:
+        for job, name in (("dump", "dump"), ("rebuild", "full rebuild")):
+            costs = [say(long_job.cost_of(job, data)) for data in self.folders]
+            self.report.at_most(f"Memory, {name}", [c.peak_mb for c in costs], "{:.0f} MB", MOST_MB)
+        seconds = [cost.processor_seconds for cost in costs]
+        self.report.row("Full rebuild, processor time outside PostgreSQL", seconds, "{:.0f} s")
+
+    def _report_ingest(
+        self,
+        what: str,
+        bursts: list[ingest.Burst],
+        pgbench: list[ingest.Copies],
+        *,
+        targeted: bool = False,
+    ) -> None:
+        report, pairs = self.report, list(zip(bursts, pgbench, strict=True))
+        report.row(what, [each.runs_per_second for each in bursts], "{:.0f} runs/s")
+        for part in ("api", "worker", "postgres"):
+            used = [each.processor_ms[part] for each in bursts]
+            report.row(f"{what}, processor time a run: {part}", used, "{:.1f} ms")
+        for by, ratios in (
+            ("processor time", [p.processor_ms / sum(b.processor_ms.values()) for b, p in pairs]),
+            ("the clock", [b.runs_per_second / p.runs_per_second for b, p in pairs]),
+        ):
+            if targeted:
+                report.at_least(f"{what} against pgbench, by {by}", ratios, "{:.3f}", 0.1)
+            else:
+                report.row(f"{what} against pgbench, by {by}", ratios, "{:.3f}")
+
+    @contextmanager
+    def _sites(self, *, cached: bool) -> Iterator[list[reads.Site]]:
+        with ExitStack() as stack:
+            yield [stack.enter_context(reads.serving(data, cached=cached)) for data in self.folders]
 
 
-class Figures(NamedTuple):
-    """Of one size of database."""
-
-    alone: ingest.Burst
-    burst: ingest.Burst
-    parts_mb: dict[str, float]
-    rebuild: long_job.Cost
-    dump: long_job.Cost
+STEPS = ("cache", "pages", "ingest", "evidence", "wire", "jobs")
 
 
 @contextmanager
-def serving(data: Path) -> Iterator[tuple[Instance, sa.Connection]]:
+def _serving(data: Path) -> Iterator[tuple[Instance, sa.Connection]]:
     with (
         running_instance(data, None, references=False, api_processes=API_PROCESSES) as instance,
         engine_for(data) as engine,
@@ -57,149 +145,34 @@ def serving(data: Path) -> Iterator[tuple[Instance, sa.Connection]]:
         yield instance, database
 
 
-def measure_storage(data: Path) -> tuple[dict[str, float], float]:
-    """Kilobytes a run by table, indexes included, and then pgbench's runs a second."""
-    files = ingest.result_files(STORED_RUNS, STORED_RUNS // RUNS_PER_HOST, evidence=True)
-    sizes = sa.select(*map(sa.func.pg_total_relation_size, RUN_TABLES))
-    with serving(data) as (instance, database):
-        empty = database.execute(sizes).one()
-        ingest.send(instance, database, files)
-        _wait_for_none(database, sa.select(Evidence.run_id).except_(sa.select(Verdict.run_id)))
-        filled = database.execute(sizes).one()
-    grown = zip(RUN_TABLES, empty, filled, strict=True)
-    with engine_for(data) as engine:
-        pgbench = ingest.pgbench_runs_per_second(engine.url)
-    return {table: (after - before) / len(files) / 1000 for table, before, after in grown}, pgbench
-
-
-def measure_size(data: Path, runs: int, burst_runs: int) -> Figures:
-    with engine_for(data) as engine, Session(engine) as session:
-        _say(f"Generating {runs:,} synthetic runs")
-        synthetic_database.generate(engine, runs)
-        rebuild = _say(long_job.cost_of("rebuild", data))
-        session.execute(sa.delete(Pending))
-        # The worker is to analyse the fleet at once, and to find the day's dump made.
+def _prepare_worker(data: Path) -> None:
+    """It is to analyse the fleet at once, and to find the day's dump made."""
+    with engine_for(data) as engine, Session(engine) as session, session.begin():
         mark_pending(session, session.scalars(sa.select(Team.id)).one())
         session.execute(sa.update(Analysis).values(rest_until=sa.func.now()))
-        session.execute(sa.delete(Dump))
         now = datetime.now(UTC)
-        session.add(Dump(day=now.date(), created_at=now, runs=0, size=0, sha256=""))
-        session.commit()
-        synthetic_database.vacuum(engine)
-    files = ingest.result_files(burst_runs, runs // RUNS_PER_HOST)
-    with serving(data) as (instance, database):
-        _wait_for_none(database, sa.select(FleetPending.id))
-        alone = _say(ingest.send(instance, database, files[:1]))
-        burst = _say(ingest.send(instance, database, files[1:]))
-        parts_mb = _say(peak_mb_by_part(instance))
-    return Figures(alone, burst, parts_mb, rebuild, _say(long_job.cost_of("dump", data)))
+        if not session.scalar(sa.select(Dump).filter_by(day=now.date())):
+            session.add(Dump(day=now.date(), created_at=now, runs=0, size=0, sha256=""))
 
 
-def measure_pages(folders: list[Path], both: list[Figures]) -> dict[str, list[float]]:
-    """Also raises each size's peak memory to what serving them took, where that is more."""
-    with ExitStack() as stack:
-        served = [stack.enter_context(serving(data)) for data in folders]
-        times = reads.p95_by_page([(each.port, database.engine) for each, database in served])
-        for (instance, _), figures in zip(served, both, strict=True):
-            for part, mb in peak_mb_by_part(instance).items():
-                figures.parts_mb[part] = max(figures.parts_mb[part], mb)
-    return times
-
-
-def peak_mb_by_part(instance: Instance) -> dict[str, float]:
+def _peak_mb(parts: Parts) -> dict[str, float]:
     """Of each part's largest process."""
-    return {
-        part: max(long_job.peak_mb(process.pid) for process in processes)
-        for part, processes in ingest.processes_by_part(instance).items()
-    }
-
-
-def table(
-    sizes: list[int],
-    both: list[Figures],
-    pages: dict[str, list[float]],
-    stored: dict[str, float],
-    pgbench: float,
-) -> str:
-    lines = [f"| What | {sizes[0]:,} runs | {sizes[1]:,} runs | Target | Verdict |"]
-    lines.append("|---|---|---|---|---|")
-
-    def row(what: str, values: list[float], form: str, target: str = "", met: bool = False) -> None:
-        cells = [""] * (2 - len(values)) + [form.format(value) for value in values]
-        verdict = target and ("met" if met else "**missed**")
-        lines.append(f"| {' | '.join([what, *cells, target, verdict])} |")
-
-    def under(what: str, values: list[float], form: str, limit: float) -> None:
-        row(what, values, form, f"under {form.format(limit)}", max(values) < limit)
-
-    rates = [each.burst.runs_per_second for each in both]
-    row("Ingest", rates, "{:.0f} runs/s", "at least 100 runs/s", min(rates) >= 100)
-    under("Ingest, p95", [each.burst.p95_ms for each in both], "{:.0f} ms", 150)
-    row(f"Ingest, ratio to pgbench's {pgbench:.0f} runs/s", [r / pgbench for r in rates], "{:.2f}")
-    for part in ("api", "worker"):
-        used = [each.burst.processor_ms[part] for each in both]
-        row(f"Ingest, processor time a run: {part}", used, "{:.1f} ms")
-    for when, bursts in (
-        ("one run alone", [each.alone for each in both]),
-        ("longest during ingest", [each.burst for each in both]),
-    ):
-        waits = [burst.longest_unranked_seconds for burst in bursts]
-        under(f"Accepted to ranked, {when}", waits, "{:.1f} s", 5)
-    for page, times in pages.items():
-        small, large = times
-        if page in reads.TARGETED:
-            under(f"{page}, p95", times, "{:.0f} ms", 50)
-            row(
-                f"{page}, growth",
-                [large / small],
-                "{:.2f} x",
-                "at most 1.5 x",
-                large <= 1.5 * small,
-            )
-        else:
-            row(f"{page}, p95", times, "{:,.0f} ms")
-    for part in both[0].parts_mb:
-        under(f"Memory, {part}", [each.parts_mb[part] for each in both], "{:.0f} MB", 250)
-    under("Memory, dump", [each.dump.peak_mb for each in both], "{:.0f} MB", 250)
-    under("Memory, full rebuild", [each.rebuild.peak_mb for each in both], "{:.0f} MB", 250)
-    row("Dump, runs in it", [each.dump.count for each in both], "{:,.0f}")
-    row("Dump, time a run", [e.dump.seconds / e.dump.count * 1000 for e in both], "{:.0f} ms")
-    row("Dump, size a run", [e.dump.size / e.dump.count / 1000 for e in both], "{:.0f} kB")
-    row("Full rebuild, time", [each.rebuild.seconds for each in both], "{:.0f} s")
-    total = sum(stored.values())
-    what = f"Storage a run with evidence, over {STORED_RUNS:,} runs"
-    row(what, [total], "{:.1f} kB", "at most 55 kB", total <= 55)
-    for name, kb in stored.items():
-        row(f"Storage, of which {name}", [kb], "{:.1f} kB")
-    return "\n".join(lines)
-
-
-def _wait_for_none(database: sa.Connection, work: sa.Select | sa.CompoundSelect) -> None:
-    deadline = time.monotonic() + ingest.PATIENCE_SECONDS
-    while database.scalar(work.limit(1)):
-        if time.monotonic() > deadline:
-            raise TimeoutError("the worker did not catch up")
-        time.sleep(0.2)
-
-
-def _say(progress: _T) -> _T:
-    print(time.strftime("%X"), progress, file=sys.stderr)
-    return progress
+    return {name: max(map(long_job.peak_mb, family_of(pid))) for name, pid in parts.items()}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, nargs=2, default=[10_000, 100_000], help="from 600")
+    sizes = "from 600, and a multiple of that"
+    parser.add_argument("--runs", type=int, nargs=2, default=[10_000, 1_000_000], help=sizes)
     parser.add_argument("--burst", type=int, default=1000, help="runs to submit at each size")
     parser.add_argument("--data", type=Path, help="keep the databases here, to use them again")
+    parser.add_argument("--only", nargs="*", choices=STEPS, default=STEPS)
     options = parser.parse_args()
     os.environ["TRUSTBENCH_TRUSTED_PROXIES"] = "127.0.0.1"
     with tempfile.TemporaryDirectory(prefix="trustbench-bench-") as scratch:
-        stored, pgbench = _say(measure_storage(Path(scratch) / "empty"))
-        kept = (options.data or Path(scratch)).resolve()
-        both = [measure_size(kept / str(runs), runs, options.burst) for runs in options.runs]
-        pages = _say(measure_pages([kept / str(runs) for runs in options.runs], both))
-    print(table(options.runs, both, pages, stored, pgbench))
+        bench = Bench(options, Path(scratch))
+        for step in options.only:
+            getattr(bench, f"measure_{say(step)}")()
 
 
 if __name__ == "__main__":

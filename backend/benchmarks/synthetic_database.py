@@ -15,7 +15,10 @@ from trustbench.accounts.models import Team
 from trustbench.fleets.tasks import analyse
 from trustbench.intake.submission import Delivery, submit
 from trustbench.limits.limiter import Limiter
-from trustbench.runs.models import Run, Summary
+from trustbench.rankings.rollup import rebuild
+from trustbench.rankings.rollup.standings import tally_changed
+from trustbench.rankings.store.models import SlateKind
+from trustbench.runs.models import Pending, Run, Summary
 from trustbench.runs.summaries import RECORD
 
 RUNS_PER_HOST = 10
@@ -53,22 +56,66 @@ _COPY = f"""
     INSERT INTO documents SELECT {_FIRST_ID} + number, compressed, signature
     FROM copies JOIN documents ON run_id = original WHERE number % {_RUNS_PER_DOCUMENT} = 0
 """
+_TWIN = {
+    "id": f"id + twin * :hosts * {RUNS_PER_HOST}",
+    "public_id": "left(translate(md5(public_id || twin), '0189', 'wxyz'), 16)",
+    "host_id": "host_id - twin * :hosts",
+    "device_id": "device_id - twin * :hosts",
+    "sender": "sender || '-' || twin",
+}
+_TWINS = "generate_series(1, CAST(:times AS int) - 1) twin"
+# Each host gains twins with the same runs and votes. Only a twin's last run has its statistics.
+_MULTIPLY = f"""
+    INSERT INTO devices (id, key, approved)
+    SELECT id - twin * :hosts, key || '-' || twin, approved FROM {_TWINS}, devices WHERE id < 0;
+
+    INSERT INTO hosts (id, public_key, device_id)
+    SELECT id - twin * :hosts, sha256(public_key || int4send(twin)), id - twin * :hosts
+    FROM {_TWINS}, hosts WHERE id < 0;
+
+    INSERT INTO runs ({", ".join(_COLUMNS)})
+    SELECT {", ".join(_TWIN.get(name, name) for name in _COLUMNS)}
+    FROM {_TWINS}, runs WHERE host_id < 0;
+
+    INSERT INTO summaries (run_id, series, records)
+    SELECT run_id + twin * :hosts * {RUNS_PER_HOST}, series, records FROM {_TWINS}, summaries
+    WHERE run_id > {_FIRST_ID} + CAST(:hosts AS int) * {RUNS_PER_HOST - 1};
+
+    INSERT INTO slates (device_id, number, kind_id, cap, records)
+    SELECT device_id - twin * :hosts, number, kind_id, cap || '-' || twin, records
+    FROM {_TWINS}, slates WHERE device_id < 0;
+
+    INSERT INTO device_counts (device_id, platform_id, firmware, runs, trusted)
+    SELECT device_id - twin * :hosts, platform_id, firmware, runs, trusted
+    FROM {_TWINS}, device_counts WHERE device_id < 0;
+
+    DELETE FROM platform_counts;
+
+    INSERT INTO platform_counts (platform_id, firmware, devices, runs, trusted_devices)
+    SELECT platform_id, firmware, count(*), sum(runs), count(*) FILTER (WHERE trusted)
+    FROM device_counts GROUP BY platform_id, firmware;
+
+    ANALYZE
+"""
 
 
-def generate(engine: sa.Engine, runs: int) -> None:
-    """That many public runs, and a private fleet of as many hosts. Makes no rollups.
-
-    Does only what an earlier call has left undone.
-    """
-    hosts = runs // RUNS_PER_HOST
+def generate(engine: sa.Engine, hosts: int, times: int) -> None:
+    """Ranks the public runs of that many hosts, multiplies them, and adds a private fleet of as
+    many hosts. Does only what an earlier call has left undone."""
     with Session(engine) as session:
+        if session.scalar(sa.select(sa.exists().select_from(Team))):
+            return
         if not session.scalar(sa.select(sa.exists().select_from(Run))):
             _copy_runs(session, _submit_originals(session, Limiter(engine, enabled=False)), hosts)
+            session.execute(sa.text("ANALYZE"))
+            rebuild(session)
+            _multiply(session, hosts, times)
             session.commit()
-        if not session.scalar(sa.select(sa.exists().select_from(Team))):
-            team = make_team(session, make_user(session, OWNER), "Synthetic fleet")
-            fleet_pages.fill(session, team.id, fleet_pages.simulate(hosts, RUNS_PER_HOST))
-            analyse(session, team.id)
+        team = make_team(session, make_user(session, OWNER), "Synthetic fleet")
+        fleet_pages.fill(session, team.id, fleet_pages.simulate(hosts, RUNS_PER_HOST))
+        analyse(session, team.id)
+        session.execute(sa.delete(Pending))
+        session.commit()
     vacuum(engine)
 
 
@@ -97,6 +144,14 @@ def _copy_runs(session: Session, originals: list[int], hosts: int) -> None:
     for statement in _COPY.split(";"):
         session.execute(sa.text(statement), values)
     _copy_summaries(session)
+
+
+def _multiply(session: Session, hosts: int, times: int) -> None:
+    """Casting a vote takes far longer than copying one. The standings are really tallied."""
+    session.execute(sa.text("SET LOCAL work_mem = '64MB'"))
+    for statement in _MULTIPLY.split(";"):
+        session.execute(sa.text(statement), {"hosts": hosts, "times": times})
+    tally_changed(session, set(session.scalars(sa.select(SlateKind.id))))
 
 
 def _copy_summaries(session: Session) -> None:
