@@ -62,9 +62,10 @@ until [ -S "$work/socket" ]; do
     sleep 0.1
 done
 
+# On a busy host the emulated timer misses the kernel's check at boot, and the kernel panics.
 timeout --foreground 900 qemu-system-x86_64 -accel tcg -cpu max -m 256 \
     -nodefaults -no-reboot -display none -serial stdio -serial "file:$work/result.json" \
-    -kernel "$cache/vmlinuz" -initrd "$work/initramfs" -append "console=ttyS0 quiet panic=-1" \
+    -kernel "$cache/vmlinuz" -initrd "$work/initramfs" -append "console=ttyS0 quiet panic=-1 no_timer_check" \
     -chardev "socket,id=swtpm,path=$work/socket" -tpmdev emulator,id=tpm,chardev=swtpm \
     -device tpm-tis,tpmdev=tpm </dev/null | tee "$work/console"
 
