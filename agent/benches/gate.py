@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
 """How often `compare --fail-on slower` is right, with three real runs a side.
 
-    agent/benches/gate.py tpm|tls [--trials 20] [--busy PROCESSES]
+    agent/benches/gate.py tpm|tls [--trials 20] [--delay-ms 200] [--jobs N] [--busy N] [--run FLAGS]
 
-`tpm` runs the quick TPM suite on swtpm behind the delay proxy, where one series is delayed and
-the others are as fast and as noisy as swtpm. `tls` runs the quick TLS suite, and changes nothing.
+`tpm` runs the TPM suite on swtpm behind the delay proxy, where one series is delayed and
+the others are as fast and as noisy as swtpm. `tls` runs the TLS suite, and changes nothing.
 Needs `make agent tpm-proxy`.
 """
 
@@ -16,6 +16,7 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -23,7 +24,6 @@ TARGET = Path(__file__).resolve().parents[1] / "target"
 AGENT = os.environ.get("TRUSTBENCH_AGENT", str(TARGET / "release" / "trustbench-agent"))
 TPM_PROXY = os.environ.get("TRUSTBENCH_TPM_PROXY", str(TARGET / "debug" / "tpm-proxy"))
 
-SIGN_DELAY_MS = 20
 SLOWDOWN = 1.25
 GATE_FAILED = 5
 
@@ -32,6 +32,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite", choices=["tpm", "tls"])
     parser.add_argument("--trials", type=int, default=20)
+    parser.add_argument("--delay-ms", type=float, default=200, help="added to each signature")
+    parser.add_argument("--run", default="--profile quick", help="flags for each run")
+    parser.add_argument("--jobs", type=int, default=1, help="trials at a time")
     parser.add_argument("--busy", type=int, default=0, help="processes that spin meanwhile")
     args = parser.parse_args()
 
@@ -42,35 +45,35 @@ def main() -> None:
             spinner = subprocess.Popen([sys.executable, "-c", "while True: pass"])
             stack.enter_context(spinner)
             stack.callback(spinner.kill)
-        for _ in range(args.trials):
-            with tempfile.TemporaryDirectory() as folder:
-                failed.update(trial(args.suite, Path(folder)))
+        pool = stack.enter_context(ThreadPoolExecutor(args.jobs))
+        for outcome in pool.map(trial, [args] * args.trials):
+            failed.update(outcome)
             loads.append(os.getloadavg()[0])
     print(f"{args.suite}, at a load average of {min(loads):.0f} to {max(loads):.0f}:")
     for case, count in failed.items():
         print(f"  {case:<44} failed the gate in {count} of {args.trials}")
 
 
-def trial(suite: str, folder: Path) -> dict[str, int]:
+def trial(args: argparse.Namespace) -> dict[str, int]:
     """Whether the gate failed, for each way to make two sides of one sitting's runs."""
-    same = [run(suite, folder / f"same-{number}", SIGN_DELAY_MS) for number in range(6)]
-    sides = {
-        "no change, one side after the other": (same[:3], same[3:]),
-        "no change, the sides in turn": (same[::2], same[1::2]),
-        "no change, one run a side": (same[:1], same[1:2]),
-    }
-    if suite == "tpm":
-        delay_ms = SIGN_DELAY_MS * SLOWDOWN
-        slower = [run(suite, folder / f"slower-{number}", delay_ms) for number in range(3)]
-        sides["25% more delay, one side after the other"] = (same[3:], slower)
-    return {case: int(fails_gate(*both)) for case, both in sides.items()}
+    with tempfile.TemporaryDirectory() as folder:
+        same = [run(args, Path(folder, f"same-{number}"), 1) for number in range(6)]
+        sides = {
+            "no change, one side after the other": (same[:3], same[3:]),
+            "no change, the sides in turn": (same[::2], same[1::2]),
+            "no change, one run a side": (same[:1], same[1:2]),
+        }
+        if args.suite == "tpm":
+            slower = [run(args, Path(folder, f"slower-{number}"), SLOWDOWN) for number in range(3)]
+            sides["25% more delay, one side after the other"] = (same[3:], slower)
+        return {case: int(fails_gate(*both)) for case, both in sides.items()}
 
 
-def run(suite: str, out: Path, sign_delay_ms: float) -> Path:
-    command = [AGENT, "run", "--profile", "quick", "--suite", suite, "--out", str(out)]
+def run(args: argparse.Namespace, out: Path, slowdown: float) -> Path:
+    command = [AGENT, "run", *args.run.split(), "--suite", args.suite, "--out", str(out)]
     with ExitStack() as stack:
-        if suite == "tpm":
-            command += ["--tpm", stack.enter_context(delayed_tpm(sign_delay_ms))]
+        if args.suite == "tpm":
+            command += ["--tpm", stack.enter_context(delayed_tpm(args.delay_ms * slowdown))]
         subprocess.run([*command, "--state", out.parent / "state"], check=True, capture_output=True)
     return out
 

@@ -70,9 +70,24 @@ impl Allowance {
 /// The step's part of what is `left`, or `None` where even a warm-up and one sample would not fit.
 fn share(left: Duration, step: &Step, pending: &[Planned]) -> Option<Duration> {
     let planned = pending.iter().find(|each| each.step.series == step.series)?;
-    let all: Duration = pending.iter().map(Planned::expected_time).sum();
-    (planned.sample_time * 2 < left)
-        .then(|| left.mul_f64(planned.expected_time().div_duration_f64(all)).min(step.budget.time))
+    let needs: Vec<_> = pending.iter().map(Planned::expected_time).collect();
+    let spare = || left.mul_f64(planned.expected_time().div_duration_f64(needs.iter().sum()));
+    let time = ceiling(left, needs.clone()).unwrap_or_else(spare);
+    (planned.sample_time * 2 < left).then_some(time.min(step.budget.time))
+}
+
+/// The most that any step may take if all are to fit, or `None` where they fit as they are.
+/// Cutting only the longest keeps the most series whole.
+fn ceiling(mut left: Duration, mut needs: Vec<Duration>) -> Option<Duration> {
+    needs.sort();
+    for (index, &need) in needs.iter().enumerate() {
+        let even = left / (needs.len() - index) as u32;
+        if need > even {
+            return Some(even);
+        }
+        left -= need;
+    }
+    None
 }
 
 fn listed(series: &[String]) -> String {
@@ -88,7 +103,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn time_is_shared_by_need_and_never_past_a_steps_own() {
+    fn the_longest_steps_are_cut_first_and_none_gets_more_than_its_own_time() {
         let seconds = Duration::from_secs;
         let pending = [("a", 10), ("b", 30)].map(|(name, samples)| Planned {
             step: Step {
@@ -99,7 +114,9 @@ mod tests {
             exactly: None,
             sample_time: seconds(1),
         });
-        let shares = [2, 20, 1000].map(|left| share(seconds(left), &pending[0].step, &pending));
-        assert_eq!(shares, [None, Some(seconds(5)), Some(seconds(60))]);
+        let shares = |step| [2, 12, 30, 1000].map(|left| share(seconds(left), step, &pending));
+        let expected = [None, Some(6), Some(20), Some(60)].map(|time| time.map(seconds));
+        assert_eq!(shares(&pending[1].step), expected);
+        assert_eq!(share(seconds(80), &pending[0].step, &pending), Some(seconds(20)));
     }
 }

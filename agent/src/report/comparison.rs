@@ -44,10 +44,18 @@ pub fn outcome(comparison: &Comparison) -> String {
     let faults = [(slower, "slower"), (broken, "failing or missing")];
     let faults = faults.iter().filter(|(count, _)| *count > 0);
     let faults: Vec<_> = faults.map(|(count, fault)| format!("{count} series {fault}")).collect();
+    let may_be_slower = |change: &&Change| {
+        matches!(change.verdict, Verdict::Unclear | Verdict::TooFewSamples)
+            && change.ratio > Some(1.0)
+    };
+    let doubtful = comparison.series.iter().filter(may_be_slower).count();
     let is_compared = comparison.series.iter().any(|change| change.ratio.is_some());
     let outcome = match (comparison.has_regressed, is_compared) {
         (true, _) => format!("Gate failed: {}.", faults.join(", ")),
-        (false, true) => "Gate passed: no series is clearly slower.".to_owned(),
+        (false, true) if doubtful == 0 => "Gate passed: no series is clearly slower.".to_owned(),
+        (false, true) => format!(
+            "Gate passed: no series is clearly slower, though noise could hide it in {doubtful}."
+        ),
         (false, false) => "Gate passed, but no series could be compared.".to_owned(),
     };
     match comparison.sees_run_to_run_noise || !is_compared {

@@ -75,7 +75,7 @@ fn runs_that_agree_by_luck_are_judged_by_the_noise_of_similar_series() {
         json!([steady("dcap.verify", micros), others[0], others[1]])
     };
     let side = |micros| [0, 1, 2].map(|index| run(micros, index));
-    sides(side(1000), side(1250)).agent(GATE).exits(0).prints("1 unclear");
+    sides(side(1000), side(1250)).agent(GATE).exits(0).prints("noise could hide it in 1.");
 }
 
 #[test]
