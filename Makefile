@@ -55,6 +55,7 @@ test-backend: build test-tools tpm-proxy dcap-mint ## The service's tests, again
 	$(PYTEST)
 
 test-quick: $(VENV)
+	@scripts/apt-install swtpm:swtpm
 	.venv/bin/pytest --quiet -m quick
 	cd agent && cargo test --locked --quiet --workspace --lib --bins
 

@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 from sqlalchemy.orm import Session
 
 from tests.support.parts import data_folder
+from tests.support.shared_data import needs_data
 from trustbench.app import create_app
 from trustbench.database import create_engine
 from trustbench.embedded.postgres import running_postgres
@@ -23,12 +24,15 @@ _SLOW_FOLDERS = {"compatibility", "e2e", "embedded", "faults"}
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A test is quick unless it says otherwise, or needs a database or whole programs."""
+    """A test is quick unless it says otherwise, or needs a database, programs or others' data."""
     for item in items:
         needs_much = (
             "migrated_engine" in item.fixturenames or item.path.parent.name in _SLOW_FOLDERS
         )
-        if not (needs_much or item.get_closest_marker("slow")):
+        is_marked = any(
+            mark.name == "slow" or mark == needs_data.mark for mark in item.iter_markers()
+        )
+        if not (needs_much or is_marked):
             item.add_marker(pytest.mark.quick)
 
 

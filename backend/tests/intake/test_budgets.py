@@ -9,7 +9,9 @@ from tests.support.fleets import Fleet
 from tests.support.runs import measurement, payload, sign, signed_run
 from trustbench.app import create_app
 from trustbench.intake import rates
-from trustbench.settings import Settings
+from trustbench.limits.limiter import Charge, Limiter
+from trustbench.runs.envelope import Verified
+from trustbench.settings import FLEET_RUNS_PER_DAY, Settings
 
 RUNS = "/api/v1/runs"
 
@@ -58,3 +60,15 @@ def test_a_team_has_one_budget_and_so_have_the_teams_at_an_address(database_url,
         assert "from this team" in send(one, "c", "192.0.2.2").json()["detail"]
         assert "FLEET_RUNS_PER_DAY" in send(other, "d", "192.0.2.1").json()["detail"]
         assert send(other, "d", "192.0.2.2").status_code == 201
+
+
+def test_the_budgets_have_room_for_5000_hosts_behind_one_address(engine, session):
+    limiter, content = Limiter(engine, enabled=True), payload(grid(60))
+    for host in range(5_000):
+        signed = Verified(bytes(200_000), content, host.to_bytes(32), b"")
+        rates.charge(session, limiter, "192.0.2.1", signed, enrolled=True, repeat=False)
+        rates.charge_fleet(session, limiter, "192.0.2.1", signed, 1, FLEET_RUNS_PER_DAY)
+        if host % 100 == 0:
+            session.commit()
+    # The address has lost none of its own allowance.
+    limiter.spend_within(session, [Charge(rates.RUNS_PER_ADDRESS, "192.0.2.1", 299)])
