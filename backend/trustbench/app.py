@@ -22,6 +22,7 @@ from trustbench.moderation import routes as moderation
 from trustbench.operations import agents, monitoring
 from trustbench.operations.requests import Observed, RequestMeter
 from trustbench.rankings import routes as rankings
+from trustbench.rankings.snapshots import routes as snapshots
 from trustbench.runs import routes as runs
 from trustbench.settings import Settings
 from trustbench.trust import routes as trust
@@ -42,6 +43,7 @@ _DOMAINS = (
     runs,
     trust,
     rankings,
+    snapshots,
     dumps,
     accounts,
     alerts,

@@ -16,7 +16,7 @@ from sqlalchemy.engine.default import DefaultExecutionContext
 from sqlalchemy.orm import DeclarativeBase, QueryableAttribute, Session
 from sqlalchemy.pool import ConnectionPoolEntry
 
-REVISION = "0016"
+REVISION = "0017"
 """The newest migration, which this code needs."""
 CONNECT_TIMEOUT_SECONDS = 5
 POOL_SIZE = 10
@@ -67,6 +67,7 @@ class Lock(IntEnum):
     ROLLUPS = 0x7B_0004
     EVIDENCE = 0x7B_0010
     DEVICES = 0x7B_0011
+    SNAPSHOTS = 0x7B_0020
 
 
 class Patience(NamedTuple):

@@ -85,6 +85,9 @@ class Settings(BaseSettings):
     page_cache_mb: int = Field(default=16, ge=0)
     """What each API process may keep of public pages. 0 keeps none."""
 
+    max_snapshots: int = Field(default=20_000, ge=0)
+    """How many cited boards and comparisons are kept. Past it, no more can be cited."""
+
     intel_ek_url: HttpUrl | None = None
     """Where workers ask for the EK certificate of an Intel TPM that holds none."""
 

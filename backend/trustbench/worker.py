@@ -15,6 +15,7 @@ from trustbench.limits.models import purge_counters
 from trustbench.operations.heartbeats import purge_heartbeats
 from trustbench.operations.jobs import Job, celery_for
 from trustbench.rankings.rollup import keep_up
+from trustbench.rankings.snapshots.storage import sweep_snapshots
 from trustbench.settings import Settings
 from trustbench.trust.checks import check_due
 
@@ -28,7 +29,7 @@ def create_celery(settings: Settings) -> Celery:
             make_daily_dump(session, keep=settings.dumps_kept)
 
     def tidy() -> None:
-        for purge in (purge_log, purge_counters, purge_heartbeats):
+        for purge in (purge_log, purge_counters, purge_heartbeats, sweep_snapshots):
             with Session(engine) as session, session.begin():
                 purge(session)
 

@@ -5,7 +5,7 @@ import { agentRun, answerOn, expect, open, rowsOf, test } from "./support/test";
 const PAGES = {
   home: () => "/",
   leaderboard: () => "/leaderboards/tpm.random",
-  compare: () => "/compare?subjects=class:discrete,class:firmware",
+  compare: () => "/compare?subjects=class:discrete,class:firmware,class:virtual",
   platforms: () => "/platforms",
   platform: () => "/platforms/infineon-slb9670",
   run: agentRun,

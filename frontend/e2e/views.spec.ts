@@ -39,19 +39,20 @@ test("every ready-made comparison is one click, and its baseline can be changed"
   for (const preset of await presets.all()) {
     await preset.click();
     await expect(preset).toHaveAttribute("aria-current", "page");
-    await expect(page.getByRole("table", { name: "Comparison" })).toContainText(/\d[%×]/);
+    await expect(page.getByRole("table", { name: "Comparison", exact: true })).toContainText(/\d[%×]/);
   }
   await page.getByLabel("Baseline").selectOption({ index: 1 });
-  await expect(page.getByRole("table", { name: "Comparison" }).getByRole("columnheader").nth(2)).toContainText(
-    "(baseline)",
-  );
+  await expect(
+    page.getByRole("table", { name: "Comparison", exact: true }).getByRole("columnheader").nth(2),
+  ).toContainText("(baseline)");
 });
 
 test("the empty board of virtual TPMs asks for a first result", async ({ page }) => {
   await open(page, "/leaderboards/tpm.sign.ecdsa-p256?class=virtual");
-  await expect(page.getByText("No virtual TPM has a published figure here yet.")).toBeVisible();
+  await expect(answerOn(page)).toHaveText("No virtual TPM has a figure for this yet.");
+  await expect(page.getByRole("link", { name: /^RSA quote on virtual/ })).toBeVisible();
   await page.getByRole("link", { name: "measure it and submit the run" }).click();
-  await expect(page).toHaveURL("/submit");
+  await expect(page).toHaveURL("/submit?system=cloud");
 });
 
 test("a wrong address or a tampered file gets the cause", async ({ page, complaints }) => {

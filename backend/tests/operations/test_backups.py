@@ -24,7 +24,7 @@ def contents(engine):
 
 @pytest.fixture
 def filled(client, session, engine):
-    submit(client)
+    client.post("/api/v1/snapshots/compare", params={"subject": f"run:{submit(client)}"})
     make_team(session)
     instance_secret(session)
     session.execute(sa.select(sa.func.pgmq.create("backed_up")))
@@ -55,7 +55,9 @@ def test_round_trip_from_an_external_database_through_an_embedded_one(filled, em
 
     rows, queued = contents(empty)
     assert (rows, queued) == contents(filled)
-    assert all([rows["pending"], rows["instance_secrets"], rows["teams"], queued])
+    assert all(
+        [rows["pending"], rows["instance_secrets"], rows["teams"], rows["snapshots"], queued]
+    )
     assert stat.S_IMODE(first.stat().st_mode) == 0o600
     with Session(empty) as session:
         assert make_team(session).id > rows["teams"][0].id

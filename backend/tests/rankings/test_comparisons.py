@@ -102,9 +102,10 @@ def test_a_comparison_downloads_as_csv(site):
     ("query", "status", "cause"),
     [
         ({}, 422, "subject"),
-        ({"subject": [f"run:{n}" for n in range(7)]}, 422, "at most 6"),
+        ({"subject": [f"run:{n}" for n in range(11)]}, 422, "at most 10"),
         ({"subject": "amd"}, 422, "platform:ID"),
         ({"subject": "class:quantum"}, 422, "class:quantum"),
+        ({"subject": "family:nope"}, 404, "family:nope"),
         ({"subject": "platform:nope"}, 404, "nope"),
         ({"subject": f"{AMD}@9.9"}, 404, "9.9"),
         ({"subject": "cited:amd-ftpm-3-zen-3@rumour"}, 404, "rumour"),

@@ -162,11 +162,11 @@ def headline(path, response):
         ]
     if "leaders" in answer:
         return [
-            (each["pool"], each["view"], trusted_parts(each["rows"][:1]))
+            (each["headline"], each["pool"], each["view"], trusted_parts(each["rows"][:1]))
             for each in answer["leaders"]
         ]
     if "rows" in answer:
-        return answer["applied"], trusted_parts(answer["rows"][0])
+        return answer["headline"], answer["applied"], trusted_parts(answer["rows"][0])
     return answer["curves"][0] if "curves" in answer else answer.get("presets")
 
 
@@ -188,7 +188,7 @@ def test_unproven_runs_move_nothing_trusted_and_double_no_sizeable_answer(site):
     subjects = "&".join(f"subject=platform:{platform}" for platform in PLATFORMS[:3])
     paths = [
         *(f"leaderboards/{metric}" for metric in BOARDS),
-        f"leaderboards/{SIGN}?group=firmware",
+        *(f"leaderboards/{SIGN}?group={by}" for by in ("firmware", "generation", "family")),
         f"leaderboards/{SIGN}/export.json?measure=throughput",
         *(f"platforms/{platform}{page}" for platform in PLATFORMS for page in ("", "/badge.svg")),
         *(f"runs/{run}/conclusion" for run in proven),

@@ -47,6 +47,7 @@ def seed_public(client, session):
         other_token=make_token(session, other_team, outsider, "write"),
     )
     _do_workers_jobs(site)
+    public.snapshot = client.post(f"/api/v1/snapshots/leaderboards/{QUOTE}").json()["id"]
     return public
 
 

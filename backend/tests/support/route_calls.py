@@ -58,12 +58,19 @@ def _public(public, private):
     def of_run(name):
         return read({name: public.run}, {name: private.run}, {name: private.proven_run})
 
-    board = read({"metric": QUOTE}, {"vendor": "Infineon"}, {"tier": "bound"})
+    board = read(
+        {"metric": QUOTE},
+        {"vendor": "Infineon"},
+        {"tier": "bound"},
+        {"group": "family"},
+        {"q": "9670"},
+    )
     platform = read({"platform_id": public.platform}, {"platform_id": private.platform})
     comparison = read(
         {"subject": [f"run:{public.run}", f"platform:{public.platform}"]},
         {"subject": [f"run:{public.run}", f"run:{private.run}"]},
         {"subject": [f"run:{public.run}", f"platform:{private.platform}"]},
+        {"subject": ["family:tpm-discrete-infineon-slb", "class:discrete"]},
     )
     return {
         **dict.fromkeys(
@@ -81,6 +88,10 @@ def _public(public, private):
         "list_platforms": read({}, {"q": "infineon"}, {"kind": "cpu"}),
         **dict.fromkeys(["get_platform", "get_platform_badge", "get_platform_relatives"], platform),
         **dict.fromkeys(["get_comparison", "export_comparison_csv"], comparison),
+        **dict.fromkeys(["export_comparison_json", "cite_comparison"], comparison),
+        "cite_leaderboard": board,
+        **dict.fromkeys(["get_snapshot", "export_snapshot_csv"], read({"id": public.snapshot})),
+        "list_leaderboards": read({}, {"vendor": "Infineon"}),
         "get_curves": read({"metric": "dcap.verify"}, {"platform": private.platform}),
         "download_agent": read({"name": AGENT}),
         "download_dump": read({"name": "latest"}),

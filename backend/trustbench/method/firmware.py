@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, Protocol
 from trustbench.method.intervals import Estimate
 from trustbench.method.scale import Scale, amount
 from trustbench.method.ties import indistinguishable
+from trustbench.method.wording import counted, listed
 
 Action = Literal["update", "ask", "keep"]
 
@@ -210,7 +211,7 @@ def published_fix(flaws: Iterable[Flaw]) -> str:
     named = {flaw.fixed_version for flaw in flaws if flaw.fixed_version}
     patterns = sorted(name for name in named if "*" in name)
     releases = sorted(named - set(patterns), key=lambda name: [*map(int, re.findall(r"\d+", name))])
-    numbered = f"a version numbered {_listed(patterns)}" if patterns else None
+    numbered = f"a version numbered {listed(patterns)}" if patterns else None
     if not releases:
         return numbered or "the newest that its maker offers"
     return f"{numbered} from {releases[-1]} on" if numbered else f"{releases[-1]} or later"
@@ -228,11 +229,11 @@ def _speed(move: _Move) -> str:
     lead = "From" if move.to.trusted else "Going by unproven runs, from"
     lead = f"{lead} {move.own.name} to {move.to.name},"
     if not move.changes:
-        return f"{lead} speed is about the same over {_count(move.compared, 'shared operation')}."
+        return f"{lead} speed is about the same over {counted(move.compared, 'shared operation')}."
 
     best, worst = move.changes[0], move.changes[-1]
     shown = [best] * (best.speedup > 1) + [worst] * (worst.speedup < 1)
-    devices = f"{_count(shown[0].before.size, 'device')}, then {shown[0].after.size}"
+    devices = f"{counted(shown[0].before.size, 'device')}, then {shown[0].after.size}"
     return f"{lead} {', but '.join(map(_change, shown))} ({devices})."
 
 
@@ -244,7 +245,7 @@ def _change(change: Change) -> str:
 
 def _names(versions: Sequence[Version]) -> str:
     if len(versions) <= _VERSIONS_NAMED:
-        return f"firmware {_listed([version.name for version in versions])}"
+        return f"firmware {listed([version.name for version in versions])}"
     return f"{len(versions)} firmware versions ({versions[0].name} … {versions[-1].name})"
 
 
@@ -253,12 +254,4 @@ def _titles(flaws: Iterable[Flaw]) -> list[str]:
 
 
 def _quoted(flaws: Iterable[Flaw]) -> str:
-    return _listed([f"“{title}”" for title in _titles(flaws)])
-
-
-def _listed(words: Sequence[str]) -> str:
-    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else words[0]
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return listed([f"“{title}”" for title in _titles(flaws)])

@@ -26,6 +26,8 @@ HEADLINE_SERIES = (
     ),
 )
 """The score, and one series for each suite."""
+TELLING_METRICS = ("tpm.sign.ecdsa-p256", "tpm.quote.rsa-2048", "dcap.verify", "dcap.generate")
+"""Where one figure has to give an idea of a platform, it is one of these."""
 
 
 class Cited(Protocol):

@@ -1,24 +1,37 @@
 """Boards and comparisons as CSV."""
 
-from trustbench.rankings.schemas import Board, Comparison, FigureCitation, SeriesInfo
+from fastapi import Response
+
+from trustbench.rankings.schemas import Board, Comparison, FigureCitation, Imprint, SeriesInfo
 from trustbench.web.spreadsheet import write_csv
 
 _SERIES_COLUMNS = ("metric", "params", "unit")
 _FIGURE_COLUMNS = ("value", "low", "high", "devices", "provisional", "pool")
+_IMPRINT_COLUMNS = ("method", "title", "date", "credit")
 _BOARD_COLUMNS = (
     *("rank", "tied", "platform_id", "platform", "class", "vendor", "firmware"),
     *_SERIES_COLUMNS,
     *_FIGURE_COLUMNS,
     *("view", "runs", "tiers", "sources", "community_value", "community_devices"),
-    *("kind", "label", "citation"),
+    *("kind", "label", "citation", "members", "inferred"),
+    *_IMPRINT_COLUMNS,
 )
 _COMPARISON_COLUMNS = (
     *_SERIES_COLUMNS,
     *("subject", "name", "baseline"),
     *_FIGURE_COLUMNS,
     *("ratio", "ratio_low", "ratio_high", "speedup", "significance", "reason"),
-    *("view", "like", "label", "citation"),
+    *("view", "like", "label", "citation", "tied"),
+    *_IMPRINT_COLUMNS,
 )
+
+
+class CsvResponse(Response):
+    media_type = "text/csv"
+
+
+def download(name: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="trustbench-{name}"'}
 
 
 def board_csv(board: Board) -> str:
@@ -36,7 +49,8 @@ def board_csv(board: Board) -> str:
             "sources": " ".join(row.sources),
             "community_value": row.community and row.community.value,
             "community_devices": row.community and row.community.devices,
-            "citation": _cite(row.citation),
+            "members": " ".join(member.id for member in row.members),
+            **_credit(board.imprint, row.citation),
         }
         for row in board.rows
     )
@@ -58,7 +72,7 @@ def comparison_csv(comparison: Comparison) -> str:
             "speedup": cell.ratio and cell.ratio.speedup,
             "significance": cell.ratio and cell.ratio.significance,
             "reason": cell.ratio and cell.ratio.reason,
-            "citation": _cite(cell.citation),
+            **_credit(comparison.imprint, cell.citation),
         }
         for series in comparison.series
         for subject, cell in zip(comparison.subjects, series.values, strict=True)
@@ -72,5 +86,12 @@ def _series(series: SeriesInfo) -> dict[str, str]:
     return {"metric": series.metric, "params": params, "unit": series.unit}
 
 
-def _cite(citation: FigureCitation | None) -> str | None:
-    return f"{citation.authors}: {citation.title}, {citation.url}" if citation else None
+def _credit(imprint: Imprint, cited: FigureCitation | None) -> dict[str, str | None]:
+    """On every row, since a line above the header would break a program that reads the file."""
+    return {
+        "citation": f"{cited.authors}: {cited.title}, {cited.url}" if cited else None,
+        "method": cited.method if cited else None,
+        "title": imprint.title,
+        "date": imprint.date.isoformat(),
+        "credit": " | ".join(imprint.credit),
+    }

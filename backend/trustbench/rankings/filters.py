@@ -8,7 +8,7 @@ from trustbench.catalog import Subject
 from trustbench.method.pool import Pool
 from trustbench.method.vocabulary import Profile, Tier, Transport, View
 from trustbench.platforms import PlatformClass
-from trustbench.rankings.schemas import Group
+from trustbench.rankings.schemas import Group, Level
 from trustbench.rankings.store.models import Condition, SlateKind
 from trustbench.rankings.store.traits import SOURCE
 from trustbench.references.models import CitedFigureRow
@@ -27,12 +27,27 @@ class Filters(BaseModel, frozen=True):
     profile: Profile | None = None
     passthrough: bool | None = None
     group: Group = "platform"
+    q: str | None = None
+    """A search. Unlike the others it leaves ranks as they are, and only picks rows."""
 
     def for_subject(self, subject: Subject) -> "Filters":
         """A processor has no transport or firmware."""
         if subject == Subject.TPM:
             return self
-        return self.model_copy(update={"transport": None, "passthrough": None, "group": "platform"})
+        group = self.level or "platform"
+        return self.model_copy(update={"transport": None, "passthrough": None, "group": group})
+
+    def as_query(self) -> dict[str, str]:
+        chosen = self.model_dump(mode="json", exclude_defaults=True, exclude={"traits"})
+        return self.traits | {
+            name.rstrip("_"): str(value).lower() if isinstance(value, bool) else value
+            for name, value in chosen.items()
+        }
+
+    @property
+    def level(self) -> Level | None:
+        """Where a row pools several platforms."""
+        return None if self.group == "platform" or self.group == "firmware" else self.group
 
     @property
     def view(self) -> View | None:

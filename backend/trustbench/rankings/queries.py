@@ -11,12 +11,13 @@ from trustbench.method.vocabulary import Measure, Profile, Tier, Transport
 from trustbench.platforms import PlatformClass
 from trustbench.problems import Problem
 from trustbench.rankings.filters import Filters
-from trustbench.rankings.schemas import Group
+from trustbench.rankings.schemas import MAX_SUBJECTS, Group
 from trustbench.rankings.store.traits import TRAITS
 
 _LONGEST_TEXT = 200
 
 Text = Annotated[str | None, Query(max_length=_LONGEST_TEXT)]
+Subjects = Annotated[list[str], Query(min_length=1, max_length=MAX_SUBJECTS)]
 ClassQuery = Annotated[PlatformClass | None, Query(alias="class")]
 
 _PARAMETERS = {
@@ -85,6 +86,7 @@ async def board_filters(
     profile: Profile | None = None,
     passthrough: bool | None = None,
     group: Group = "platform",
+    q: Text = None,
 ) -> Filters:
     # A misspelt filter that was ignored would look like an answer.
     known = {name.rstrip("_") for name in Filters.model_fields} - {"traits"}
@@ -109,6 +111,7 @@ async def board_filters(
         profile=profile,
         passthrough=passthrough,
         group=group,
+        q=(q or "").strip() or None,
     )
 
 

@@ -2,14 +2,18 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Response
 
 from trustbench.catalog import Subject
 from trustbench.method.scale import HEADLINE_SERIES, Scale
 from trustbench.method.vocabulary import Measure, View
 from trustbench.rankings import exports, schemas
+from trustbench.rankings.exports import CsvResponse, download
+from trustbench.rankings.filters import Filters
 from trustbench.rankings.pages import badge, directory
-from trustbench.rankings.pages.board.ranking import build_board, leaders
+from trustbench.rankings.pages.board.index import list_boards
+from trustbench.rankings.pages.board.page import describe_board
+from trustbench.rankings.pages.board.ranking import leaders
 from trustbench.rankings.pages.capacity import concurrency_curves
 from trustbench.rankings.pages.compare.comparison import compare
 from trustbench.rankings.pages.compare.presets import presets
@@ -30,6 +34,7 @@ from trustbench.rankings.queries import (
     OptionalScaleDep,
     ScaleDep,
     SeriesDep,
+    Subjects,
     Text,
 )
 from trustbench.web.dependencies import SessionDep
@@ -37,16 +42,8 @@ from trustbench.web.dependencies import SessionDep
 router = APIRouter(tags=["rankings"])
 
 
-class CsvResponse(Response):
-    media_type = "text/csv"
-
-
 class SvgResponse(Response):
     media_type = "image/svg+xml"
-
-
-def _download(name: str) -> dict[str, str]:
-    return {"Content-Disposition": f'attachment; filename="trustbench-{name}"'}
 
 
 @router.get("/method")
@@ -60,13 +57,21 @@ def get_overview(session: SessionDep) -> schemas.Overview:
     return build_overview(session, [leaders(session, Scale.of(key)) for key in HEADLINE_SERIES])
 
 
+@router.get("/leaderboards")
+def list_leaderboards(
+    session: SessionDep, class_: ClassQuery = None, vendor: Text = None
+) -> schemas.BoardList:
+    """Every board, with how many platforms it has."""
+    return schemas.BoardList(boards=list_boards(session, Filters(class_=class_, vendor=vendor)))
+
+
 @router.get("/leaderboards/{metric}", openapi_extra=BOARD_PARAMETERS)
 def get_leaderboard(session: SessionDep, scale: ScaleDep, filters: FiltersDep) -> schemas.Board:
     """Ranked rows, then platforms that have data only elsewhere, then cited figures.
 
     `metric` is a name from the catalogue, or `tpm.score-v1`.
     """
-    return build_board(session, scale, filters)
+    return describe_board(session, scale, filters)
 
 
 BoardDep = Annotated[schemas.Board, Depends(get_leaderboard)]
@@ -76,12 +81,12 @@ BoardDep = Annotated[schemas.Board, Depends(get_leaderboard)]
     "/leaderboards/{metric}/export.csv", response_class=CsvResponse, openapi_extra=BOARD_PARAMETERS
 )
 def export_leaderboard_csv(board: BoardDep) -> Response:
-    return CsvResponse(exports.board_csv(board), headers=_download(f"{board.metric}.csv"))
+    return CsvResponse(exports.board_csv(board), headers=download(f"{board.metric}.csv"))
 
 
 @router.get("/leaderboards/{metric}/export.json", openapi_extra=BOARD_PARAMETERS)
 def export_leaderboard_json(board: BoardDep, response: Response) -> schemas.Board:
-    response.headers.update(_download(f"{board.metric}.json"))
+    response.headers.update(download(f"{board.metric}.json"))
     return board
 
 
@@ -140,14 +145,14 @@ def get_platform_badge(session: SessionDep, platform_id: str, scale: OptionalSca
 @router.get("/compare", openapi_extra=SERIES_PARAMETERS)
 def get_comparison(
     session: SessionDep,
-    subject: Annotated[list[str], Query(min_length=1, max_length=schemas.MAX_SUBJECTS)],
+    subject: Subjects,
     only: OptionalScaleDep,
     baseline: Text = None,
     measure: Measure | None = None,
     tier: View | None = None,
 ) -> schemas.Comparison:
-    """A subject is `platform:ID`, `platform:ID@FIRMWARE`, `run:ID`, `cited:ID@SOURCE` or
-    `class:CLASS`. The baseline is the first unless named.
+    """A subject is `platform:ID`, `platform:ID@FIRMWARE`, `generation:ID`, `family:ID`, `run:ID`,
+    `cited:ID@SOURCE` or `class:CLASS`. The baseline is the first unless named.
 
     Without `tier`, each figure is that of the trusted devices, where there are any. With
     `metric`, only that series is compared, and its figures have their quantiles.
@@ -159,7 +164,15 @@ def get_comparison(
 def export_comparison_csv(
     comparison: Annotated[schemas.Comparison, Depends(get_comparison)],
 ) -> Response:
-    return CsvResponse(exports.comparison_csv(comparison), headers=_download("comparison.csv"))
+    return CsvResponse(exports.comparison_csv(comparison), headers=download("comparison.csv"))
+
+
+@router.get("/compare/export.json")
+def export_comparison_json(
+    comparison: Annotated[schemas.Comparison, Depends(get_comparison)], response: Response
+) -> schemas.Comparison:
+    response.headers.update(download("comparison.json"))
+    return comparison
 
 
 @router.get("/compare/presets")

@@ -1,5 +1,6 @@
 """What the ranking routes answer."""
 
+import datetime
 from typing import Literal
 
 from pydantic import Field
@@ -13,9 +14,10 @@ from trustbench.runs.facts import TpmCapabilities
 from trustbench.runs.schemas import AdvisoryOut, PlatformOut
 from trustbench.web.schema import Schema
 
-Group = Literal["platform", "firmware"]
+Level = Literal["generation", "family"]
+Group = Literal["platform", "firmware", Level]
 
-MAX_SUBJECTS = 6
+MAX_SUBJECTS = 10
 
 
 class PoolInfo(Schema):
@@ -77,6 +79,15 @@ class FigureCitation(Schema):
     unit: str
     disputed: bool
     historical: bool
+    caveat: str = Field(description="What any sentence that quotes it must add.")
+
+
+class Imprint(Schema):
+    """What an export or a saved chart carries beside its figures and their units."""
+
+    title: str
+    date: datetime.date = Field(description="When the figures were read, in UTC.")
+    credit: list[str] = Field(description="Whose data it is.")
 
 
 class BoardRow(Figure):
@@ -87,6 +98,10 @@ class BoardRow(Figure):
     label: str | None = Field(description="Why the row has no rank.")
     platform: PlatformOut
     firmware: str | None = None
+    members: list[PlatformOut] = Field(
+        [], description="Of a generation or family: up to 12 of the platforms that it pools."
+    )
+    inferred: bool = Field(False, description="Some device's generation was only inferred.")
     tied: bool = Field(False, description="Shares its rank with another row.")
     near_above: bool = Field(
         False, description="Has a lower rank than the row above, yet cannot be told from it."
@@ -111,6 +126,7 @@ class AppliedFilters(Schema):
     source: str | None
     os: str | None
     group: Group
+    q: str | None
     pool: PoolInfo
     fallback: bool = Field(description="`pool` is not the default one.")
 
@@ -137,7 +153,26 @@ class TraitFilter(Schema):
     values: list[str] = Field(description="Those that have data for this series.")
 
 
+class OtherBoard(Schema):
+    label: str
+    metric: str
+    query: dict[str, str]
+
+
+class BoardListing(SeriesInfo):
+    platforms: int = Field(description="With measured figures. A board with none ranks nobody.")
+    cited_platforms: int
+    software_platforms: int
+
+
+class BoardList(Schema):
+    boards: list[BoardListing]
+
+
 class Board(SeriesInfo):
+    headline: str = Field(description="What the rows amount to, in words.")
+    imprint: Imprint
+    elsewhere: list[OtherBoard] = Field(description="The nearest with data, if none is ranked.")
     explanation: str
     statistic: str = Field(description="The figure of a run that is ranked.")
     rows: list[BoardRow]
@@ -151,6 +186,7 @@ class Board(SeriesInfo):
 class Leaders(SeriesInfo):
     """The top of a default board."""
 
+    headline: str
     pool: PoolInfo
     view: View
     class_: PlatformClass | None = Field(alias="class", description="The board's class filter.")
@@ -166,12 +202,14 @@ class Method(Schema):
     confidence: float
     polling_gap_ms: float
     trusted_platforms_to_rank: int
+    max_subjects: int = Field(description="Of one comparison.")
     caps: dict[Cap, int] = Field(description="How many votes that share each allowance count.")
     floors: dict[str, Floor]
     traits: list[str] = Field(description="The query parameters that pick among devices.")
 
 
 class Overview(Schema):
+    headline: str
     runs: int = Field(description="Public runs, imported ones included.")
     devices: int
     platforms: int
@@ -262,6 +300,8 @@ class CapabilitySheet(Schema):
 
 
 class PlatformDetail(PlatformListing):
+    headline: str
+    imprint: Imprint = Field(description="Of its measured results.")
     results: list[PlatformResult] = Field(
         description="One per series and pool, trusted ones first."
     )
@@ -274,14 +314,24 @@ class PlatformDetail(PlatformListing):
     omitted: int = Field(description="Unproven results without room. `everything` has more of it.")
 
 
+class Specification(Schema):
+    capabilities: TpmCapabilities
+    basis: str = Field(description="Who says so, and of which device.")
+    run_id: str | None = Field(description="Null where it is cited.")
+
+
 class ComparedSubject(Schema):
     key: str
-    kind: Literal["platform", "firmware", "run", "cited", "class"]
+    kind: Literal["platform", "firmware", "run", "cited", "class", "generation", "family"]
     name: str
     class_: PlatformClass = Field(alias="class")
     platform: PlatformOut | None
     firmware: str | None
     capability_sheet: CapabilitySheet | None
+    specification: Specification | None = Field(
+        None, description="Its sheet, or else what its source or its platform's runs say."
+    )
+    finding: str | None = Field(None, description="It against the baseline, in words.")
 
 
 class Ratio(Schema):
@@ -297,6 +347,7 @@ class ComparedValue(Figure):
     pool: PoolInfo | None
     view: View | None
     like: bool = Field(description="Measured in the same way as the baseline.")
+    tied: bool = Field(False, description="On a board, it would share the baseline's rank.")
     label: str | None = Field(description="Its pool or source, where that needs saying.")
     ratio: Ratio | None = Field(description="Null for the baseline, or where that has no value.")
     quantiles: list[Quantile] = Field(
@@ -309,10 +360,23 @@ class ComparedSeries(SeriesInfo):
     values: list[ComparedValue | None] = Field(description="In the order of `subjects`.")
 
 
-class Comparison(Schema):
+class ComparisonTable(Schema):
+    headline: str
+    imprint: Imprint
     baseline: str
     subjects: list[ComparedSubject]
     series: list[ComparedSeries]
+    usual_pools: list[PoolInfo] = Field(description="Those of most figures: one a kind of subject.")
+
+
+class NearestComparison(ComparisonTable):
+    reason: str = Field(description="Why it is offered, and who stands in for whom.")
+
+
+class Comparison(ComparisonTable):
+    nearest: NearestComparison | None = Field(
+        description="Where a subject has only cited figures, of operations that the others lack."
+    )
 
 
 class Preset(Schema):
@@ -352,6 +416,7 @@ class Curve(Schema):
     pool: PoolInfo | None
     view: View | None
     citation: FigureCitation | None
+    credit: list[str] = Field(description="Whose data it is.")
     points: list[CurvePoint]
 
 

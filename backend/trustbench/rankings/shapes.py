@@ -1,5 +1,6 @@
 """Puts estimates, pools and citations into the shapes that several routes share."""
 
+import re
 from functools import cache
 from typing import TypedDict
 
@@ -10,6 +11,8 @@ from trustbench.method.intervals import Estimate
 from trustbench.method.pool import Pool
 from trustbench.method.scale import Scale
 from trustbench.method.vocabulary import LATEST
+from trustbench.platforms import Platform
+from trustbench.platforms.known import known_platforms
 from trustbench.rankings.schemas import (
     CapabilitySheet,
     Figure,
@@ -21,6 +24,7 @@ from trustbench.rankings.schemas import (
 )
 from trustbench.rankings.store.typical import Latencies, Sheet
 from trustbench.references.models import CitedFigureRow
+from trustbench.runs.schemas import PlatformOut
 
 _QUANTILES = TypeAdapter(list[Quantile])
 
@@ -84,6 +88,27 @@ def citation(row: CitedFigureRow) -> FigureCitation:
         unit=row.unit,
         disputed=row.disputed,
         historical=row.historical,
+        caveat=_caveat(row),
+    )
+
+
+def _caveat(row: CitedFigureRow) -> str:
+    method = re.sub(r"^[A-Z][a-z]*(?= )", lambda word: word[0].lower(), row.method)
+    if row.historical:
+        return f"That figure of {row.citation['year']} is historical: {method}"
+    return f"What was timed: {method}"
+
+
+def known_platform(stored: PlatformOut) -> Platform:
+    """As the tables describe it today, since a stored row may be from an earlier release."""
+    return known_platforms().get(stored.id) or Platform(
+        id=stored.id,
+        name=stored.name,
+        kind="tpm" if stored.kind == "tpm" else "cpu",
+        class_=stored.platform_class,
+        vendor=stored.vendor,
+        family=stored.family,
+        generation=stored.generation,
     )
 
 

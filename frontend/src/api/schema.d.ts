@@ -784,6 +784,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/leaderboards": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Leaderboards
+         * @description Every board, with how many platforms it has.
+         */
+        get: operations["list_leaderboards"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/leaderboards/{metric}": {
         parameters: {
             query?: never;
@@ -930,8 +950,8 @@ export interface paths {
         };
         /**
          * Get Comparison
-         * @description A subject is `platform:ID`, `platform:ID@FIRMWARE`, `run:ID`, `cited:ID@SOURCE` or
-         *     `class:CLASS`. The baseline is the first unless named.
+         * @description A subject is `platform:ID`, `platform:ID@FIRMWARE`, `generation:ID`, `family:ID`, `run:ID`,
+         *     `cited:ID@SOURCE` or `class:CLASS`. The baseline is the first unless named.
          *
          *     Without `tier`, each figure is that of the trusted devices, where there are any. With
          *     `metric`, only that series is compared, and its figures have their quantiles.
@@ -954,6 +974,23 @@ export interface paths {
         };
         /** Export Comparison Csv */
         get: operations["export_comparison_csv"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/compare/export.json": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Export Comparison Json */
+        get: operations["export_comparison_json"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1048,6 +1085,83 @@ export interface paths {
          * @description Each platform's throughput and latencies by concurrency, measured and cited.
          */
         get: operations["get_curves"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/snapshots/leaderboards/{metric}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Cite Leaderboard
+         * @description Takes the board's own query, and gives a link whose figures never change.
+         */
+        post: operations["cite_leaderboard"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/snapshots/compare": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Cite Comparison
+         * @description Takes the comparison's own query, and gives a link whose figures never change.
+         */
+        post: operations["cite_comparison"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/snapshots/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Snapshot
+         * @description Less any figure whose runs have since been deleted, hidden or made private.
+         */
+        get: operations["get_snapshot"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/snapshots/{id}/export.csv": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Export Snapshot Csv */
+        get: operations["export_snapshot_csv"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1943,7 +2057,9 @@ export interface components {
              * Group
              * @enum {string}
              */
-            group: "platform" | "firmware";
+            group: "platform" | "firmware" | "generation" | "family";
+            /** Q */
+            q: string | null;
             pool: components["schemas"]["PoolInfo"];
             /**
              * Fallback
@@ -2063,6 +2179,17 @@ export interface components {
              * @enum {string}
              */
             better: "lower" | "higher";
+            /**
+             * Headline
+             * @description What the rows amount to, in words.
+             */
+            headline: string;
+            imprint: components["schemas"]["Imprint"];
+            /**
+             * Elsewhere
+             * @description The nearest with data, if none is ranked.
+             */
+            elsewhere: components["schemas"]["OtherBoard"][];
             /** Explanation */
             explanation: string;
             /**
@@ -2085,6 +2212,45 @@ export interface components {
              * Software Platforms
              * @description Software TPMs, shown with `class=software`.
              */
+            software_platforms: number;
+        };
+        /** BoardList */
+        BoardList: {
+            /** Boards */
+            boards: components["schemas"]["BoardListing"][];
+        };
+        /** BoardListing */
+        BoardListing: {
+            /** Metric */
+            metric: string;
+            /** Params */
+            params: {
+                [key: string]: number | string;
+            };
+            /** Title */
+            title: string;
+            /** Suite */
+            suite: string;
+            /** Measure */
+            measure: ("latency" | "throughput") | "score";
+            /**
+             * Unit
+             * @description `ms`, `ops/s`, `kB/s`, `MiB/s` or `points`.
+             */
+            unit: string;
+            /**
+             * Better
+             * @enum {string}
+             */
+            better: "lower" | "higher";
+            /**
+             * Platforms
+             * @description With measured figures. A board with none ranks nobody.
+             */
+            platforms: number;
+            /** Cited Platforms */
+            cited_platforms: number;
+            /** Software Platforms */
             software_platforms: number;
         };
         /** BoardRow */
@@ -2127,6 +2293,18 @@ export interface components {
             platform: components["schemas"]["PlatformOut"];
             /** Firmware */
             firmware: string | null;
+            /**
+             * Members
+             * @description Of a generation or family: up to 12 of the platforms that it pools.
+             * @default []
+             */
+            members: components["schemas"]["PlatformOut"][];
+            /**
+             * Inferred
+             * @description Some device's generation was only inferred.
+             * @default false
+             */
+            inferred: boolean;
             /**
              * Tied
              * @description Shares its rank with another row.
@@ -2405,7 +2583,7 @@ export interface components {
              * Kind
              * @enum {string}
              */
-            kind: "platform" | "firmware" | "run" | "cited" | "class";
+            kind: "platform" | "firmware" | "run" | "cited" | "class" | "generation" | "family";
             /** Name */
             name: string;
             /**
@@ -2417,6 +2595,13 @@ export interface components {
             /** Firmware */
             firmware: string | null;
             capability_sheet: components["schemas"]["CapabilitySheet"] | null;
+            /** @description Its sheet, or else what its source or its platform's runs say. */
+            specification: components["schemas"]["Specification"] | null;
+            /**
+             * Finding
+             * @description It against the baseline, in words.
+             */
+            finding: string | null;
         };
         /** ComparedValue */
         ComparedValue: {
@@ -2442,6 +2627,12 @@ export interface components {
              */
             like: boolean;
             /**
+             * Tied
+             * @description On a board, it would share the baseline's rank.
+             * @default false
+             */
+            tied: boolean;
+            /**
              * Label
              * @description Its pool or source, where that needs saying.
              */
@@ -2457,12 +2648,22 @@ export interface components {
         };
         /** Comparison */
         Comparison: {
+            /** Headline */
+            headline: string;
+            imprint: components["schemas"]["Imprint"];
             /** Baseline */
             baseline: string;
             /** Subjects */
             subjects: components["schemas"]["ComparedSubject"][];
             /** Series */
             series: components["schemas"]["ComparedSeries"][];
+            /**
+             * Usual Pools
+             * @description Those of most figures: one a kind of subject.
+             */
+            usual_pools: components["schemas"]["PoolInfo"][];
+            /** @description Where a subject has only cited figures, of operations that the others lack. */
+            nearest: components["schemas"]["NearestComparison"] | null;
         };
         /** ConclusionLine */
         ConclusionLine: {
@@ -2504,6 +2705,11 @@ export interface components {
             /** View */
             view: ("trusted" | "community" | "all") | null;
             citation: components["schemas"]["FigureCitation"] | null;
+            /**
+             * Credit
+             * @description Whose data it is.
+             */
+            credit: string[];
             /** Points */
             points: components["schemas"]["CurvePoint"][];
         };
@@ -2794,6 +3000,11 @@ export interface components {
             disputed: boolean;
             /** Historical */
             historical: boolean;
+            /**
+             * Caveat
+             * @description What any sentence that quotes it must add.
+             */
+            caveat: string;
         };
         /**
          * FirmwareAdvice
@@ -3304,6 +3515,25 @@ export interface components {
              */
             cloned?: false | null;
         };
+        /**
+         * Imprint
+         * @description What an export or a saved chart carries beside its figures and their units.
+         */
+        Imprint: {
+            /** Title */
+            title: string;
+            /**
+             * Date
+             * Format: date
+             * @description When the figures were read, in UTC.
+             */
+            date: string;
+            /**
+             * Credit
+             * @description Whose data it is.
+             */
+            credit: string[];
+        };
         /** IncidentDetail */
         IncidentDetail: {
             /** Id */
@@ -3519,6 +3749,8 @@ export interface components {
              * @enum {string}
              */
             better: "lower" | "higher";
+            /** Headline */
+            headline: string;
             pool: components["schemas"]["PoolInfo"];
             /**
              * View
@@ -3647,6 +3879,11 @@ export interface components {
             /** Trusted Platforms To Rank */
             trusted_platforms_to_rank: number;
             /**
+             * Max Subjects
+             * @description Of one comparison.
+             */
+            max_subjects: number;
+            /**
              * Caps
              * @description How many votes that share each allowance count.
              */
@@ -3749,6 +3986,28 @@ export interface components {
         NameForm: {
             /** Name */
             name: string;
+        };
+        /** NearestComparison */
+        NearestComparison: {
+            /** Headline */
+            headline: string;
+            imprint: components["schemas"]["Imprint"];
+            /** Baseline */
+            baseline: string;
+            /** Subjects */
+            subjects: components["schemas"]["ComparedSubject"][];
+            /** Series */
+            series: components["schemas"]["ComparedSeries"][];
+            /**
+             * Usual Pools
+             * @description Those of most figures: one a kind of subject.
+             */
+            usual_pools: components["schemas"]["PoolInfo"][];
+            /**
+             * Reason
+             * @description Why it is offered, and who stands in for whom.
+             */
+            reason: string;
         };
         /** NewApiToken */
         NewApiToken: {
@@ -3902,8 +4161,21 @@ export interface components {
              */
             dry_run: boolean;
         };
+        /** OtherBoard */
+        OtherBoard: {
+            /** Label */
+            label: string;
+            /** Metric */
+            metric: string;
+            /** Query */
+            query: {
+                [key: string]: string;
+            };
+        };
         /** Overview */
         Overview: {
+            /** Headline */
+            headline: string;
             /**
              * Runs
              * @description Public runs, imported ones included.
@@ -4004,6 +4276,10 @@ export interface components {
              * @description Subjects for the comparison route.
              */
             compare: string[];
+            /** Headline */
+            headline: string;
+            /** @description Of its measured results. */
+            imprint: components["schemas"]["Imprint"];
             /**
              * Results
              * @description One per series and pool, trusted ones first.
@@ -4346,6 +4622,20 @@ export interface components {
             code: string;
             /** Reason */
             reason: string;
+        };
+        /** Reference */
+        Reference: {
+            /** Id */
+            id: string;
+            /**
+             * Url
+             * @description The page that shows these figures.
+             */
+            url: string;
+            /** Text */
+            text: string;
+            /** Bibtex */
+            bibtex: string;
         };
         /**
          * Relative
@@ -5067,11 +5357,54 @@ export interface components {
             /** Failures */
             failures: number;
         };
+        /** Snapshot */
+        Snapshot: {
+            board: components["schemas"]["Board"] | null;
+            comparison: components["schemas"]["Comparison"] | null;
+            /**
+             * Query
+             * @description Of the board, to find it as it is today.
+             * @default {}
+             */
+            query: {
+                [key: string]: string;
+            };
+            /** Id */
+            id: string;
+            /**
+             * Url
+             * @description The page that shows these figures.
+             */
+            url: string;
+            /** Text */
+            text: string;
+            /** Bibtex */
+            bibtex: string;
+            /**
+             * Withdrawn
+             * @description Some figures are left out, because their runs are gone.
+             */
+            withdrawn: boolean;
+        };
         /**
          * Source
          * @enum {string}
          */
         Source: "agent" | "import";
+        /** Specification */
+        Specification: {
+            capabilities: components["schemas"]["TpmCapabilities"];
+            /**
+             * Basis
+             * @description Who says so, and of which device.
+             */
+            basis: string;
+            /**
+             * Run Id
+             * @description Null where it is cited.
+             */
+            run_id: string | null;
+        };
         /** SpeedChange */
         SpeedChange: {
             /** Metric */
@@ -7327,6 +7660,47 @@ export interface operations {
             };
         };
     };
+    list_leaderboards: {
+        parameters: {
+            query?: {
+                class?: ("discrete" | "firmware" | "virtual" | "software" | "unknown") | null;
+                vendor?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BoardList"];
+                };
+            };
+            /** @description The request was refused */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Try again later */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
     get_leaderboard: {
         parameters: {
             query?: {
@@ -7337,7 +7711,8 @@ export interface operations {
                 transport?: components["schemas"]["Transport"] | null;
                 profile?: components["schemas"]["Profile"] | null;
                 passthrough?: boolean | null;
-                group?: "platform" | "firmware";
+                group?: "platform" | "firmware" | "generation" | "family";
+                q?: string | null;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 bytes?: number;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
@@ -7402,7 +7777,8 @@ export interface operations {
                 transport?: components["schemas"]["Transport"] | null;
                 profile?: components["schemas"]["Profile"] | null;
                 passthrough?: boolean | null;
-                group?: "platform" | "firmware";
+                group?: "platform" | "firmware" | "generation" | "family";
+                q?: string | null;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 bytes?: number;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
@@ -7467,7 +7843,8 @@ export interface operations {
                 transport?: components["schemas"]["Transport"] | null;
                 profile?: components["schemas"]["Profile"] | null;
                 passthrough?: boolean | null;
-                group?: "platform" | "firmware";
+                group?: "platform" | "firmware" | "generation" | "family";
+                q?: string | null;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
                 bytes?: number;
                 /** @description For metrics that have this parameter. The catalogue has its default. */
@@ -7804,6 +8181,50 @@ export interface operations {
             };
         };
     };
+    export_comparison_json: {
+        parameters: {
+            query: {
+                subject: string[];
+                baseline?: string | null;
+                measure?: ("latency" | "throughput") | null;
+                tier?: ("trusted" | "community" | "all") | null;
+                metric?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Comparison"];
+                };
+            };
+            /** @description The request was refused */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Try again later */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
     list_presets: {
         parameters: {
             query?: never;
@@ -8009,6 +8430,213 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Curves"];
+                };
+            };
+            /** @description The request was refused */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Try again later */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    cite_leaderboard: {
+        parameters: {
+            query?: {
+                measure?: ("latency" | "throughput") | null;
+                class?: ("discrete" | "firmware" | "virtual" | "software" | "unknown") | null;
+                vendor?: string | null;
+                tier?: ("trusted" | "community" | "all" | "reference" | "signed" | "bound" | "verified") | null;
+                transport?: components["schemas"]["Transport"] | null;
+                profile?: components["schemas"]["Profile"] | null;
+                passthrough?: boolean | null;
+                group?: "platform" | "firmware" | "generation" | "family";
+                q?: string | null;
+                /** @description For metrics that have this parameter. The catalogue has its default. */
+                bytes?: number;
+                /** @description For metrics that have this parameter. The catalogue has its default. */
+                bank?: string;
+                /** @description For metrics that have this parameter. The catalogue has its default. */
+                concurrency?: number;
+                /** @description For metrics that have this parameter. The catalogue has its default. */
+                attester?: string;
+                /** @description For metrics that have this parameter. The catalogue has its default. */
+                vector?: string;
+                /** @description For metrics that have this parameter. The catalogue has its default. */
+                chunk?: number;
+                /** @description Only the devices with this source. */
+                source?: string;
+                /** @description Only the devices with this system. */
+                os?: string;
+            };
+            header?: never;
+            path: {
+                metric: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It was cited already. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Reference"];
+                };
+            };
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Reference"];
+                };
+            };
+            /** @description The request was refused */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Try again later */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    cite_comparison: {
+        parameters: {
+            query: {
+                subject: string[];
+                baseline?: string | null;
+                measure?: ("latency" | "throughput") | null;
+                tier?: ("trusted" | "community" | "all") | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It was cited already. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Reference"];
+                };
+            };
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Reference"];
+                };
+            };
+            /** @description The request was refused */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Try again later */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    get_snapshot: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Snapshot"];
+                };
+            };
+            /** @description The request was refused */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+            /** @description Try again later */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    export_snapshot_csv: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/csv": string;
                 };
             };
             /** @description The request was refused */

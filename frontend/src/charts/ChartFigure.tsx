@@ -1,6 +1,7 @@
 import { type ReactNode, Suspense, useRef, useState } from "react";
 import { type Look, Marker } from "../components/Marker";
-import { saveChartImage } from "./saveChartImage";
+import { day } from "../format/units";
+import { type ImageFormat, saveChart } from "./standalone";
 import "./charts.css";
 
 export interface LegendEntry {
@@ -15,17 +16,34 @@ interface Props {
   legend?: LegendEntry[];
   /** The same figures as a table, where the page does not already hold one. */
   table?: ReactNode;
+  /** For a saved image, as are the next two. A chart with two axes names its units on them. */
+  unit?: string;
+  /** The date of the figures, if not today, and whose data they are. */
+  imprint?: { date?: string; credit: string[] };
+  /** What the page says elsewhere, and a reader of the image alone must know. */
+  footnotes?: string[];
   children: ReactNode;
 }
 
-export function ChartFigure({ title, caption, legend = [], table, children }: Props) {
+export function ChartFigure({ title, caption, legend = [], table, unit, imprint, footnotes = [], children }: Props) {
   const figure = useRef<HTMLElement>(null);
   const [failure, setFailure] = useState<string>();
 
-  function save() {
+  function save(format: ImageFormat) {
     setFailure(undefined);
+    const origin = [
+      unit && `Unit: ${unit}`,
+      day(imprint?.date ?? new Date().toISOString()),
+      "trustbench",
+      location.href,
+    ];
+    const footer = [
+      ...new Set(footnotes),
+      `Data: ${imprint?.credit.join("; ") || "measured with trustbench"}.`,
+      origin.filter(Boolean).join(" · "),
+    ];
     if (figure.current)
-      saveChartImage(figure.current, title, caption).catch((error: Error) => setFailure(error.message));
+      saveChart(figure.current, { title, caption, footer }, format).catch((error: Error) => setFailure(error.message));
   }
 
   return (
@@ -35,9 +53,19 @@ export function ChartFigure({ title, caption, legend = [], table, children }: Pr
           <strong>{title}</strong>
           <span className="detail">{caption}</span>
         </div>
-        <button type="button" className="button quiet" onClick={save} aria-label={`Save PNG of ${title}`}>
-          Save PNG
-        </button>
+        <span className="saving">
+          {(["svg", "png"] as const).map((format) => (
+            <button
+              key={format}
+              type="button"
+              className="button quiet"
+              onClick={() => save(format)}
+              aria-label={`Save ${format.toUpperCase()} of ${title}`}
+            >
+              Save {format.toUpperCase()}
+            </button>
+          ))}
+        </span>
       </figcaption>
       {failure && (
         <p className="bad small" role="alert">

@@ -13,6 +13,12 @@ interface SweepPoint {
   p99_ms: number | null;
 }
 
+interface Props {
+  name: string;
+  points: SweepPoint[];
+  credit?: string[];
+}
+
 const CALLERS = { title: "Callers at once", format: String, log: true, sweep: true };
 const PERCENTILES = [
   ["p50", LOOKS.blue],
@@ -21,7 +27,7 @@ const PERCENTILES = [
 ] as const;
 
 /** Two figures: throughput, and latency percentiles, against the number of callers. */
-export function ConcurrencyCharts({ name, points }: { name: string; points: SweepPoint[] }) {
+export function ConcurrencyCharts({ name, points, credit = [] }: Props) {
   const line = (field: keyof SweepPoint) =>
     points.flatMap((point) => (point[field] === null ? [] : { x: point.concurrency, y: point[field] }));
   const latencies = PERCENTILES.map(([label, look]) => ({ label, look, points: line(`${label}_ms`) })).filter(
@@ -50,6 +56,7 @@ export function ConcurrencyCharts({ name, points }: { name: string; points: Swee
       <ChartFigure
         title={`${name}: throughput`}
         caption="Where the line is flat, more callers only queue."
+        imprint={{ credit }}
         table={table("Throughput by callers")}
       >
         <SeriesChart
@@ -62,6 +69,7 @@ export function ConcurrencyCharts({ name, points }: { name: string; points: Swee
         title={`${name}: latency`}
         caption="p99 is the time that 99 calls in 100 stay within."
         legend={latencies}
+        imprint={{ credit }}
         table={table("Latency by callers")}
       >
         <SeriesChart

@@ -12,7 +12,8 @@ export interface IntervalRow {
   value: number;
   low?: number | null;
   high?: number | null;
-
+  /** In small print under the name: what sets this figure apart from the rest. */
+  note?: string | null;
   /** Starts a group of rows, under this heading. */
   heading?: string;
 }
@@ -24,20 +25,22 @@ interface Props {
 }
 
 const [AXIS_HEIGHT, VALUE_WIDTH, HEADING_HEIGHT, LETTER_WIDTH] = [24, 72, 28, 6.4];
+const NOTE_HEIGHT = 13;
 
 /** One row per subject: its figure as a marker, and its interval as a whisker. */
 export default function IntervalChart({ rows, unit, log }: Props) {
   const [container, width] = useWidth();
   // On a phone each name sits above its row, which leaves the whole width to the axis.
   const stacked = width < 560;
-  const longest = Math.max(...rows.map((row) => row.label.length));
+  const longest = Math.max(...rows.flatMap((row) => [row.label.length, row.note?.length ?? 0]));
   const labelWidth = stacked ? 0 : Math.min(longest * LETTER_WIDTH + 24, width * 0.4);
   const rowHeight = stacked ? 36 : 23;
 
   let bottom = 0;
   const placed = rows.map((row) => {
-    bottom += rowHeight + (row.heading ? HEADING_HEIGHT : 0);
-    return { ...row, y: bottom - 11 };
+    const note = row.note ? NOTE_HEIGHT : 0;
+    bottom += rowHeight + note + (row.heading ? HEADING_HEIGHT : 0);
+    return { ...row, y: bottom - 11 - (stacked ? 0 : note) };
   });
   const values = rows.flatMap((row) => [row.value, row.low ?? row.value, row.high ?? row.value]);
   const axis = fitAxis(values, log, Math.max(3, Math.floor((width - labelWidth - VALUE_WIDTH) / 75)));
@@ -87,18 +90,25 @@ function Row({ row, unit, width, stacked, rowHeight }: RowProps) {
   if (!scale || !plot) return null;
   const x = (value: number) => scale(value) ?? plot.x;
   const { y, look, low, high } = row;
-  const textY = stacked ? y - 11 : y + 4;
+  const raised = stacked && row.note ? NOTE_HEIGHT : 0;
+  const textY = stacked ? y - 11 - raised : y + 4;
   const letters = Math.floor((stacked ? width - VALUE_WIDTH : plot.x - 12) / LETTER_WIDTH);
+  const cut = (text: string, most: number) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
   return (
     <g>
       {row.heading && (
-        <text x={0} y={y - rowHeight + 4} fill="var(--muted)" fontSize={11} fontWeight={600}>
+        <text x={0} y={y - raised - rowHeight + 4} fill="var(--muted)" fontSize={11} fontWeight={600}>
           {row.heading}
         </text>
       )}
       <text x={0} y={textY} fill="var(--ink)">
-        {row.label.length > letters ? `${row.label.slice(0, letters - 1)}…` : row.label}
+        {cut(row.label, letters)}
       </text>
+      {row.note && (
+        <text x={0} y={textY + NOTE_HEIGHT} fill="var(--muted)" fontSize={10}>
+          {cut(row.note, Math.floor(letters * 1.25))}
+        </text>
+      )}
       <path d={`M${plot.x} ${y}H${x(row.value)}`} stroke={look.colour} strokeOpacity={0.5} strokeDasharray="1 3" />
 
       {low != null && high != null && (

@@ -18,6 +18,8 @@ interface Sheet {
   key: string;
   name: string;
   capabilities: Record<string, unknown>;
+  /** Who says so. */
+  basis?: string;
 }
 
 /** Capability sheets side by side. With several, what not all of them share is in bold. */
@@ -36,13 +38,29 @@ export function CapabilityTable({ sheets }: { sheets: Sheet[] }) {
                 {[...new Set(items(sheet, field))].map((item, index) => (
                   <span key={item}>
                     {index > 0 && ", "}
-                    {sheets.every((other) => items(other, field).includes(item)) ? item : <strong>{item}</strong>}
+                    {sheets.every(
+                      (other) => other.capabilities[field] == null || items(other, field).includes(item),
+                    ) ? (
+                      item
+                    ) : (
+                      <strong>{item}</strong>
+                    )}
                   </span>
                 ))}
               </td>
             ))}
           </tr>
         ))}
+        {sheets.some(({ basis }) => basis) && (
+          <tr>
+            <th scope="row">According to</th>
+            {sheets.map(({ key, basis }) => (
+              <td key={key} className="muted">
+                {basis}
+              </td>
+            ))}
+          </tr>
+        )}
       </tbody>
     </Table>
   );

@@ -26,7 +26,10 @@ export const LOOKS = {
 
 /** The look of the nth series in a chart whose series are not platform classes. */
 export function seriesLook(index: number): Look {
-  return Object.values(LOOKS)[index] ?? LOOKS.grey;
+  const looks: Look[] = Object.values(LOOKS);
+  const nth = (position: number) => looks[position % looks.length] ?? LOOKS.grey;
+  // Once the colours run out, they return with other shapes.
+  return { ...nth(index), shape: nth(index + 3 * Math.floor(index / looks.length)).shape };
 }
 
 /** The shape alone, for use inside an SVG. */

@@ -24,6 +24,11 @@ export function citationName({ authors, year }: Schemas["FigureCitation"]): stri
   return year ? `${authors}, ${year}` : authors;
 }
 
+/** For a chart that leaves the page: what each source timed. */
+export function methodNotes(figures: { citation: Schemas["FigureCitation"] | null }[]): string[] {
+  return figures.flatMap(({ citation }) => (citation ? `${citationName(citation)}: ${citation.method}` : []));
+}
+
 export function Cited({ citation }: { citation: Schemas["FigureCitation"] }) {
   return (
     <>

@@ -82,11 +82,3 @@ export function listed(items: string[], most = 3): string {
 export function firmwareRange(versions: string[]): string {
   return versions.length > 2 ? `${versions[0]} to ${versions.at(-1)}, ${versions.length} versions` : listed(versions);
 }
-
-/** Whether `text` holds every word of a search, in any order and case. */
-export function matchesSearch(text: string, search = ""): boolean {
-  return search
-    .toLowerCase()
-    .split(/\s+/)
-    .every((word) => text.toLowerCase().includes(word));
-}

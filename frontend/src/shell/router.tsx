@@ -34,6 +34,7 @@ const routeTree = root.addChildren([
   }),
   page("/leaderboards/$metric", () => import("../pages/leaderboard/LeaderboardPage")),
   page("/compare", () => import("../pages/compare/ComparePage")),
+  page("/snapshots/$id", () => import("../pages/snapshot/SnapshotPage")),
   page("/platforms", () => import("../pages/platforms/PlatformsPage")),
   page("/platforms/$id", () => import("../pages/platforms/PlatformAddress")),
   page("/runs/$id", () => import("../pages/run/RunPage")),

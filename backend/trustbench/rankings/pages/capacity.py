@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cache, partial
 
 from sqlalchemy.orm import Session
 
@@ -12,6 +13,7 @@ from trustbench.method.selection import ROWS, devices_of, fit, in_view, is_trust
 from trustbench.method.tally import Standing
 from trustbench.method.vocabulary import LATEST, Params
 from trustbench.rankings import shapes
+from trustbench.rankings.imprint import cited_work, credit_for
 from trustbench.rankings.schemas import (
     Curve,
     CurvePoint,
@@ -23,6 +25,7 @@ from trustbench.rankings.store.platforms import (
     platforms_by_id,
 )
 from trustbench.rankings.store.standings import of_metric, read_standings
+from trustbench.rankings.store.traits import SOURCE
 from trustbench.rankings.store.typical import typical_latencies
 from trustbench.references.models import CitedFigureRow
 from trustbench.runs.schemas import PlatformOut
@@ -90,6 +93,7 @@ def _measured(
         ),
     )
     curves: dict[str, Curve] = {}
+    credit = cache(partial(credit_for, session))
     for standing, typical in zip(chosen, typical_latencies(session, chosen), strict=True):
         if typical is None or standing.throughput is None:
             continue
@@ -103,6 +107,7 @@ def _measured(
                 pool=shapes.pool_info(pool),
                 view=standing.view,
                 citation=None,
+                credit=credit(tuple(standing.traits[SOURCE.name])),
                 points=[],
             )
         curves[key].points.append(
@@ -130,6 +135,7 @@ def _cited(cited: list[CitedFigureRow], platforms: Mapping[str, PlatformOut]) ->
             pool=None,
             view=None,
             citation=shapes.citation(first),
+            credit=[cited_work(shapes.citation(first))],
             points=[
                 CurvePoint(
                     concurrency=concurrency,

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from trustbench.catalog import Series
-from trustbench.method.scale import Scale
+from trustbench.method.scale import TELLING_METRICS, Scale
 from trustbench.method.selection import ROWS, fit, in_view
 from trustbench.method.vocabulary import LATEST, Transport
 from trustbench.platforms import Platform, is_inferred
@@ -25,10 +25,7 @@ from trustbench.runs.schemas import PlatformOut
 
 MAX_RELATIVES = 4
 # A relative is shown with the first of these that it has.
-_TELLING_SERIES = [
-    Series.of(metric).key
-    for metric in ("tpm.sign.ecdsa-p256", "tpm.quote.rsa-2048", "dcap.verify", "dcap.generate")
-]
+_TELLING_SERIES = [Series.of(metric).key for metric in TELLING_METRICS]
 _OVERHEAD = " The resource manager can take far longer than the TPM itself."
 _PLACED = "A run is placed by what the machine reports, so yours may appear under another name."
 
@@ -73,7 +70,7 @@ def relatives_of(session: Session, platform_id: str) -> PlatformRelatives:
         platform=listing,
         has_data=has_data,
         note=INFERRED_NOTE if is_inferred(platform_id) else note,
-        relatives=[] if listing.devices else _relatives(session, _platform(listing)),
+        relatives=[] if listing.devices else _relatives(session, shapes.known_platform(listing)),
     )
 
 
@@ -125,20 +122,10 @@ def _listed(session: Session) -> dict[Platform, PlatformListing]:
     """Those with the most devices first."""
     rows = session.scalars(sa.select(PlatformRow).where(IS_LISTED))
     found = listings(session, [PlatformOut.from_row(row) for row in rows])
-    return {_platform(item): item for item in sorted(found, key=lambda i: (-i.devices, i.name))}
-
-
-def _platform(stored: PlatformOut) -> Platform:
-    """As the tables describe it today, since a stored row may be from an earlier release."""
-    return known_platforms().get(stored.id) or Platform(
-        id=stored.id,
-        name=stored.name,
-        kind="tpm" if stored.kind == "tpm" else "cpu",
-        class_=stored.platform_class,
-        vendor=stored.vendor,
-        family=stored.family,
-        generation=stored.generation,
-    )
+    return {
+        shapes.known_platform(item): item
+        for item in sorted(found, key=lambda i: (-i.devices, i.name))
+    }
 
 
 def _without_data(platform: Platform) -> PlatformListing:

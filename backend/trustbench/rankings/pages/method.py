@@ -2,7 +2,7 @@
 
 from trustbench.catalog import floors
 from trustbench.method import caps, intervals, selection, ties, votes
-from trustbench.rankings.schemas import Method
+from trustbench.rankings.schemas import MAX_SUBJECTS, Method
 from trustbench.rankings.store.traits import TRAITS
 
 
@@ -12,6 +12,7 @@ def describe_method() -> Method:
         devices_for_interval=intervals.MIN_DEVICES,
         confidence=intervals.CONFIDENCE,
         polling_gap_ms=ties.POLLING_GAP_MS,
+        max_subjects=MAX_SUBJECTS,
         trusted_platforms_to_rank=selection.TRUSTED_TO_RANK,
         caps=caps.VOTES,
         floors=dict(floors()),

@@ -7,13 +7,15 @@ from sqlalchemy.orm import Session
 
 from trustbench.catalog import Subject
 from trustbench.method.firmware import Version, advise, advise_anyone
-from trustbench.method.scale import Scale, series_order
+from trustbench.method.scale import TELLING_METRICS, Scale, amount, series_order
 from trustbench.method.selection import RESULTS, devices_of, fit, in_view, is_trusted
 from trustbench.method.tally import Standing
 from trustbench.method.vocabulary import LATEST, Measure, Setting
+from trustbench.method.wording import counted, series_name
 from trustbench.platforms.versions import parse_version
 from trustbench.rankings import shapes
 from trustbench.rankings.advice import firmware_advice, versions_of
+from trustbench.rankings.imprint import imprint
 from trustbench.rankings.listings import listings
 from trustbench.rankings.schemas import (
     CitedResult,
@@ -21,6 +23,7 @@ from trustbench.rankings.schemas import (
     FirmwareResults,
     PlatformDetail,
     PlatformResult,
+    SeriesInfo,
 )
 from trustbench.rankings.store import advisories
 from trustbench.rankings.store.models import StandingRow
@@ -57,9 +60,18 @@ def describe_platform(
     cited = cited_figures(session, CitedFigureRow.platform_id == platform_id)
     is_tpm = platform.kind == Subject.TPM
     firmwares = sorted(counts.keys() - {LATEST}, key=parse_version)
+    results = _results(standings[LATEST], communities, measure)
+    advice = _advice(versions, mine, platform.platform_class)
+    published = [
+        _cited(row, Scale.of(row.series, measure))
+        for row in sorted(cited, key=lambda row: series_order(row.series))
+    ]
+    sources = {source for standing in listed for source in standing.traits[SOURCE.name]}
     return PlatformDetail(
         **listing.model_dump() | {"firmwares": firmwares},
-        results=_results(standings[LATEST], communities, measure),
+        headline=advice.summary if advice else _headline(results, published),
+        imprint=imprint(session, platform.name, sources, ()),
+        results=results,
         by_firmware=[
             FirmwareResults(
                 firmware=firmware,
@@ -73,15 +85,35 @@ def describe_platform(
             if standings[firmware]
         ],
         omitted=len(offered) - sum(map(len, standings.values())),
-        firmware_advice=_advice(versions, mine, platform.platform_class),
+        firmware_advice=advice,
         capability_sheet=shapes.capability_sheet(capability_sheet(session, standings[LATEST]))
         if is_tpm
         else None,
-        cited=[
-            _cited(row, Scale.of(row.series, measure))
-            for row in sorted(cited, key=lambda row: series_order(row.series))
-        ],
+        cited=published,
     )
+
+
+def _headline(results: list[PlatformResult], cited: list[CitedResult]) -> str:
+    """For a platform without firmware to advise on."""
+    if results:
+        alike = [result for result in results if result.view == results[0].view]
+        result = min(alike, key=lambda each: each.metric not in TELLING_METRICS)
+        proof = "trusted" if result.view == "trusted" else "unproven"
+        devices = counted(result.devices, f"{proof} device")
+        return f"{_figure(result, result.value)}, as the median of {devices}."
+    if not cited:
+        return "Its runs have no ranked result yet."
+    best = min(cited, key=lambda each: (each.citation.disputed, each.metric not in TELLING_METRICS))
+    return (
+        "Nobody has submitted a run from this platform yet. "
+        f"{_figure(best, best.value)} in a cited figure. {best.citation.caveat}"
+    )
+
+
+def _figure(series: SeriesInfo, value: float) -> str:
+    verb = "takes" if series.unit == "ms" else "reaches"
+    name = series_name(series.metric, series.title, series.params)
+    return f"“{name}” {verb} {amount(value, series.unit)}"
 
 
 def _advice(

@@ -60,7 +60,10 @@ export default function CapacityPage() {
         explanation="How many hosts does a load need, if 99 requests in 100 must finish in time?"
       >
         {valid
-          ? chosen && capacityAnswer(chosen, rate, targetMs)
+          ? curves.data &&
+            (chosen
+              ? [capacityAnswer(chosen, rate, targetMs), basisOf(chosen.curve)].join(" ").trim()
+              : "Nobody has measured this operation yet, so there is nothing to plan from.")
           : `Enter a rate and a target from ${SMALLEST} to ${LARGEST.toLocaleString("en")}.`}
       </PageHeader>
       <div className="controls">
@@ -92,8 +95,11 @@ export default function CapacityPage() {
             valid && (
               <p className="notice">
                 <span>
-                  Nobody has measured this operation yet, so there is nothing to plan from.{" "}
-                  <Link to="/submit">One run is enough.</Link>
+                  <Link to="/submit">One run is enough to start.</Link> Until then, see{" "}
+                  <Link to="/leaderboards/$metric" params={{ metric }}>
+                    which operations have data
+                  </Link>
+                  .
                 </span>
               </p>
             )
@@ -131,10 +137,10 @@ function Results({
         {scaling(measured)}
         {lacksSpread(measured) && " Its source gives only an average, so the real p99 will be higher."}
       </p>
-      {chosen.plan.possible && <PlanDetail plan={chosen.plan} rate={rate} targetMs={targetMs} />}
+      {chosen.plan.possible && <PlanDetail plan={chosen.plan} curve={curve} rate={rate} targetMs={targetMs} />}
       {curve.points.length > 1 && (
         <Section title="What was measured" note={curve.citation && <Cited citation={curve.citation} />}>
-          <ConcurrencyCharts name={curve.platform.name} points={curve.points} />
+          <ConcurrencyCharts name={curve.platform.name} points={curve.points} credit={curve.credit} />
         </Section>
       )}
       <Section title="The same load on every platform">
@@ -157,7 +163,7 @@ function Results({
                 </td>
                 <td className="muted">
                   {citation
-                    ? `cited: ${citationName(citation)}${lacksSpread(measured) ? "; an average only, so optimistic" : ""}`
+                    ? `cited${citation.historical ? ", historical" : ""}: ${citationName(citation)}${lacksSpread(measured) ? "; an average only, so optimistic" : ""}`
                     : `${count(points[0]?.devices ?? 0, view === "all" ? "unproven device" : "device")}, ${pool?.label}`}
                 </td>
               </tr>
@@ -169,10 +175,13 @@ function Results({
   );
 }
 
-/** Fewest hosts first. Last come bare averages, which flatter a platform, then unproven figures, then emulators. */
+/** Fewest hosts first. Last come bare averages, which flatter a platform, then unproven figures, history and emulators. */
 function planAll(curves: Schemas["Curve"][], rate: number, targetMs: number): Candidate[] {
   const doubt = ({ curve, measured }: Candidate) =>
-    4 * Number(curve.platform.class === "software") + 2 * Number(curve.view === "all") + Number(lacksSpread(measured));
+    8 * Number(curve.platform.class === "software") +
+    4 * Number(curve.citation?.historical ?? false) +
+    2 * Number(curve.view === "all") +
+    Number(lacksSpread(measured));
   const cost = ({ plan: result }: Candidate) => (result.possible ? result.hosts : 1e15 + result.floorMs);
   return curves
     .flatMap((curve) => {
@@ -190,6 +199,11 @@ function capacityAnswer({ curve, plan: result }: Candidate, rate: number, target
     return `On ${curve.platform.name}, ${goal} takes ${count(result.hosts, "host")}${saving}.`;
   }
   return `On ${curve.platform.name}, no number of hosts gives ${goal}: even an idle one has a p99 of ${duration(result.floorMs)}.`;
+}
+
+function basisOf({ citation, view }: Schemas["Curve"]): string {
+  if (citation) return `That rests on a cited figure. ${citation.caveat}`;
+  return view === "trusted" ? "" : "That rests on unproven devices.";
 }
 
 function scaling(measured: Measured): string {

@@ -1,3 +1,4 @@
+import type { Schemas } from "../../api/client";
 import { ChartFigure } from "../../charts/ChartFigure";
 import { SeriesChart } from "../../charts/lazy";
 import { Facts } from "../../components/Facts";
@@ -9,11 +10,12 @@ import { responseP99, saturationRate } from "./queue";
 
 interface Props {
   plan: Fleet;
+  curve: Schemas["Curve"];
   rate: number;
   targetMs: number;
 }
 
-export function PlanDetail({ plan, rate, targetMs }: Props) {
+export function PlanDetail({ plan, curve, rate, targetMs }: Props) {
   const capacity = saturationRate(plan.pool);
   const fewest = Math.ceil(rate / (capacity * MAX_UTILISATION));
   const most = Math.max(Math.ceil(plan.hosts * 1.5), fewest + 5);
@@ -38,6 +40,8 @@ export function PlanDetail({ plan, rate, targetMs }: Props) {
       <ChartFigure
         title={`p99 against the number of hosts, at ${roundQuantity(rate, "ops/s")}`}
         caption="Requests arrive in bursts, so a host needs idle time to keep its queue short."
+        imprint={curve}
+        footnotes={[`A queueing model of ${curve.platform.name}, not a measurement.`]}
         table={
           <Table label="p99 by hosts" columns={[{ number: "Hosts" }, { number: "p99" }, "Target"]}>
             <tbody>

@@ -5,11 +5,21 @@ import { grouped } from "../../format/groups";
 import { ABSENT, change, count, interval, multiple, quantity } from "../../format/units";
 import { SUITES, seriesKey, seriesName } from "../../format/words";
 
-export function RatioTable({ comparison: { subjects, series, baseline } }: { comparison: Schemas["Comparison"] }) {
+export type ComparisonTable = Omit<Schemas["Comparison"], "nearest">;
+
+/** What sets a figure's pool or source apart from the usual one, if anything does. */
+export function unusual({ usual_pools }: ComparisonTable, { label }: Schemas["ComparedValue"]): string | null {
+  if (!label || usual_pools.some((pool) => pool.label === label)) return null;
+  const apart = label.split(", ").filter((part) => !usual_pools.every((pool) => pool.label.includes(part)));
+  return apart.join(", ") || label;
+}
+
+export function RatioTable({ table, label }: { table: ComparisonTable; label: string }) {
+  const { subjects, series, baseline } = table;
   const headings = subjects.map(({ key, name }) => ({ number: key === baseline ? `${name} (baseline)` : name }));
   return (
     <div className="ratios">
-      <Table label="Comparison" columns={["Operation", ...headings]}>
+      <Table label={label} columns={["Operation", ...headings]}>
         {grouped(series, (one) => one.suite).map(([suite, members]) => (
           <tbody key={suite}>
             <GroupRow span={subjects.length + 1}>{SUITES[suite]}</GroupRow>
@@ -25,11 +35,7 @@ export function RatioTable({ comparison: { subjects, series, baseline } }: { com
                   return (
                     <td key={key} className="number">
                       {value ? (
-                        <Cell
-                          value={value}
-                          unit={one.unit}
-                          marksTrust={one.values.some((each) => each?.view === "trusted")}
-                        />
+                        <Cell value={value} unit={one.unit} label={unusual(table, value)} />
                       ) : (
                         <span className="muted">{ABSENT}</span>
                       )}
@@ -45,10 +51,10 @@ export function RatioTable({ comparison: { subjects, series, baseline } }: { com
   );
 }
 
-function Cell({ value, unit, marksTrust }: { value: Schemas["ComparedValue"]; unit: string; marksTrust: boolean }) {
+function Cell({ value, unit, label }: { value: Schemas["ComparedValue"]; unit: string; label: string | null }) {
   const evidence = value.citation
-    ? `cited${value.citation.disputed ? ", disputed" : ""}`
-    : count(value.devices, value.view === "all" && marksTrust ? "unproven device" : "device");
+    ? label
+    : count(value.devices, value.view === "trusted" ? "device" : "unproven device");
   return (
     <>
       <span className="ratio-line">
@@ -61,8 +67,9 @@ function Cell({ value, unit, marksTrust }: { value: Schemas["ComparedValue"]; un
           </>
         )}
         {evidence}
+        {value.tied && " · tied"}
       </span>
-      {!value.like && value.label && <span className="detail">{value.label}</span>}
+      {!value.citation && label && <span className="detail">{label}</span>}
     </>
   );
 }

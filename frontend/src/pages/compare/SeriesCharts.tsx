@@ -5,57 +5,73 @@ import { ChartFigure } from "../../charts/ChartFigure";
 import { IntervalChart, SeriesChart } from "../../charts/lazy";
 import { Loaded } from "../../components/Loaded";
 import { seriesLook } from "../../components/Marker";
+import { classOf } from "../../components/platformClass";
+import { citationName, methodNotes } from "../../components/provenance";
 import { Table } from "../../components/Table";
 import { duration, percent, roundQuantity } from "../../format/units";
-import { seriesName } from "../../format/words";
+import { capitalised, seriesName } from "../../format/words";
+import { type ComparisonTable, unusual } from "./RatioTable";
 
 const TABULATED = [0.05, 0.25, 0.5, 0.75, 0.95];
 
 interface Props {
-  comparison: Schemas["Comparison"];
+  table: ComparisonTable;
   series: Schemas["ComparedSeries"];
 }
 
-export function SeriesCharts({ comparison: { subjects, baseline }, series }: Props) {
-  const { metric, params, measure } = series;
-  const query = { ...params, metric, baseline, subject: subjects.map(({ key }) => key) };
-  const detail = useQuery({
-    queryKey: ["compare", query],
-    queryFn: () => answer(api.GET("/api/v1/compare", { params: { query } })),
-    enabled: measure !== "score",
-  });
-  const rows = rowsOf(subjects, series);
+/** `byClass` is for subjects that are not those of the page, whose marks they must not borrow. */
+export function FiguresChart({ table, series, byClass }: Props & { byClass?: boolean }) {
+  const rows = rowsOf(table, series, byClass);
   const log = spansDecades(rows.map((row) => row.value));
-
+  const caption = [
+    `${capitalised(series.better)} is better.`,
+    rows.some((row) => row.low !== null) && "Whiskers are 95% intervals.",
+    rows.some((row) => row.citation) && "Hollow markers are cited, each with its own method.",
+    log && "Log scale.",
+  ];
+  const usual = table.usual_pools.find(({ label }) => rows.some(({ pool }) => pool?.label === label));
   return (
-    <div className="stack">
-      <ChartFigure
-        title={seriesName(series)}
-        caption={`${series.better === "lower" ? "Lower" : "Higher"} is better. Whiskers are 95% intervals; hollow markers are cited.${log ? " Log scale." : ""}`}
-      >
-        <IntervalChart rows={rows} unit={series.unit} log={log} />
-      </ChartFigure>
-      {measure !== "score" && (
-        <Loaded query={detail} what="the distributions">
-          {({ series: [one] }) =>
-            one && <Distributions name={seriesName(one)} rows={rowsOf(subjects, one)} log={log} />
-          }
-        </Loaded>
-      )}
-    </div>
+    <ChartFigure
+      title={seriesName(series)}
+      caption={caption.filter(Boolean).join(" ")}
+      unit={series.unit}
+      imprint={table.imprint}
+      footnotes={[...(usual ? [`Unless a figure says otherwise: ${usual.label}.`] : []), ...methodNotes(rows)]}
+    >
+      <IntervalChart rows={rows} unit={series.unit} log={log} />
+    </ChartFigure>
   );
 }
 
-function rowsOf(subjects: Schemas["ComparedSubject"][], series: Schemas["ComparedSeries"]) {
-  return subjects.flatMap(({ key, name }, index) => {
+export function Distributions({ table, series: { metric, params } }: Props) {
+  const query = { ...params, metric, baseline: table.baseline, subject: table.subjects.map(({ key }) => key) };
+  const detail = useQuery({
+    queryKey: ["compare", query],
+    queryFn: () => answer(api.GET("/api/v1/compare", { params: { query } })),
+  });
+  return (
+    <Loaded query={detail} what="the distributions">
+      {(data) => data.series[0] && <DistributionChart table={data} series={data.series[0]} />}
+    </Loaded>
+  );
+}
+
+function rowsOf(table: ComparisonTable, series: Schemas["ComparedSeries"], byClass = false) {
+  return table.subjects.flatMap(({ key, name, platform }, index) => {
     const value = series.values[index];
-    return value
-      ? [{ ...value, key, label: name, look: { ...seriesLook(index), hollow: Boolean(value.citation) } }]
-      : [];
+    if (!value) return [];
+    const { citation, view } = value;
+    const note = citation
+      ? `${value.label}: ${citationName(citation)}`
+      : [unusual(table, value), view !== "trusted" && "unproven"].filter(Boolean).join(", ");
+    const look = byClass && platform ? classOf(platform).look : seriesLook(index);
+    return { ...value, key, label: name, note, look: { ...look, hollow: Boolean(citation) } };
   });
 }
 
-function Distributions({ name, rows, log }: { name: string; rows: ReturnType<typeof rowsOf>; log: boolean }) {
+function DistributionChart({ table, series }: Props) {
+  const rows = rowsOf(table, series);
+  const log = spansDecades(rows.map((row) => row.value));
   const sampled = rows.filter((row) => row.quantiles.length > 1);
   if (sampled.length === 0) return null;
   const lines = sampled.map((row) => ({
@@ -65,9 +81,10 @@ function Distributions({ name, rows, log }: { name: string; rows: ReturnType<typ
 
   return (
     <ChartFigure
-      title={`${name}: distributions`}
+      title={`${seriesName(series)}: distributions`}
       caption="A typical device of each. Further left is faster, and steeper is steadier."
-      legend={sampled}
+      legend={sampled.map(({ label, note, look }) => ({ label: note ? `${label} · ${note}` : label, look }))}
+      imprint={table.imprint}
       table={
         <Table label="Percentiles" columns={["Subject", ...TABULATED.map((q) => ({ number: `p${q * 100}` }))]}>
           <tbody>

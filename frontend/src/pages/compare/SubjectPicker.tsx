@@ -5,13 +5,25 @@ import { Select } from "../../components/fields";
 import { classOf } from "../../components/platformClass";
 import { capitalised } from "../../format/words";
 
-export const MOST_SUBJECTS = 6;
+const CLASSES = (["discrete", "firmware", "virtual"] as const).map((name) => ({
+  value: `class:${name}`,
+  label: `${capitalised(name)} TPMs`,
+  group: "A whole class",
+}));
+
+interface Props {
+  chosen: string[];
+  most?: number;
+  onAdd: (subject: string) => void;
+}
 
 /** Choosing and adding are separate steps, so that arrowing through the menu adds nothing. */
-export function SubjectPicker({ chosen, onAdd }: { chosen: string[]; onAdd: (subject: string) => void }) {
+export function SubjectPicker({ chosen, most, onAdd }: Props) {
   const [subject, setSubject] = useState("");
-  const options = (usePlatforms().data ?? []).flatMap(optionsFor).filter((option) => !chosen.includes(option.value));
-  if (chosen.length >= MOST_SUBJECTS) return <p className="note">Six is the most. Remove one to add another.</p>;
+  const options = [...CLASSES, ...(usePlatforms().data ?? []).flatMap(optionsFor)].filter(
+    (option) => !chosen.includes(option.value),
+  );
+  if (most && chosen.length >= most) return <p className="note">{most} is the most. Remove one to add another.</p>;
   return (
     <>
       <Select

@@ -1,14 +1,12 @@
 import { useQuery } from "@tanstack/react-query";
 import { Link } from "@tanstack/react-router";
-import { answer, api, type Schemas } from "../../api/client";
+import { answer, api } from "../../api/client";
 import { Command } from "../../components/Command";
 import { Facts } from "../../components/Facts";
 import { Loaded } from "../../components/Loaded";
 import { PageHeader } from "../../components/PageHeader";
 import { PresetLinks } from "../../components/PresetLinks";
 import { Section } from "../../components/Section";
-import { count, quantity } from "../../format/units";
-import { inSentence } from "../../format/words";
 import { LeadersPanel } from "./LeadersPanel";
 import "./home.css";
 
@@ -31,7 +29,7 @@ export default function HomePage() {
           title="How fast is trusted hardware?"
           explanation="Open, signed benchmarks of TPMs, attestation and TLS, ranked by platform and firmware."
         >
-          {totals && headline(totals)}
+          {totals?.headline}
         </PageHeader>
         {totals && (
           <Facts
@@ -78,16 +76,4 @@ export default function HomePage() {
       </Section>
     </div>
   );
-}
-
-function headline({ leaders }: Schemas["Overview"]): string {
-  const ranked = leaders.filter((top) => top.rows[0]?.rank);
-  const top = ranked.find(({ unit }) => unit === "ms");
-  const first = top?.rows[0];
-  if (!top || !first) return "Nothing is ranked here yet. One run of the agent starts the boards.";
-  const place =
-    top.platforms > 1
-      ? `${first.tied ? "ties for fastest" : "is the fastest"} of ${count(top.platforms, "platform")}`
-      : "is the only platform so far";
-  return `${first.platform.name} ${place}, at ${quantity(first.value, top.unit)} for one ${inSentence(top.title)}.`;
 }

@@ -18,7 +18,7 @@ export function LeadersPanel({ leaders }: { leaders: Schemas["Leaders"] }) {
       </div>
       {rows.length === 0 ? (
         <p className="note">
-          No machine has submitted this yet. <Link to="/submit">Yours can be the first.</Link>
+          {leaders.headline} <Link to="/submit">Yours can be the first.</Link>
         </p>
       ) : (
         <ol>

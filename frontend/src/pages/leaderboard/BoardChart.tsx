@@ -1,21 +1,29 @@
 import type { Schemas } from "../../api/client";
+import { spansDecades } from "../../charts/axis";
 import { ChartFigure } from "../../charts/ChartFigure";
 import { IntervalChart } from "../../charts/lazy";
 import { LOOKS } from "../../components/Marker";
 import { classOf } from "../../components/platformClass";
+import { citationName, methodNotes } from "../../components/provenance";
 import { grouped } from "../../format/groups";
-import { seriesName } from "../../format/words";
-import { rowName } from "./boardAnswer";
+import { capitalised } from "../../format/words";
+import { useUrlState } from "../../shell/useUrlState";
 
 const MOST_ROWS = 40;
 
-interface Props {
-  board: Schemas["Board"];
-  rows: Schemas["BoardRow"][];
-  log: boolean;
+/** Cited figures are charted only where nothing is ranked, since they would stretch the axis. */
+function chartedRows({ rows }: Schemas["Board"]) {
+  return rows.some((row) => row.rank !== null) ? rows.filter((row) => row.kind !== "cited") : rows;
 }
 
-export function BoardChart({ board, rows, log }: Props) {
+export function useLogScale(board: Schemas["Board"]): boolean {
+  const [{ scale }] = useUrlState();
+  return scale ? scale === "log" : spansDecades(chartedRows(board).map((row) => row.value));
+}
+
+export function BoardChart({ board }: { board: Schemas["Board"] }) {
+  const log = useLogScale(board);
+  const rows = chartedRows(board);
   const shown = rows.slice(0, MOST_ROWS);
   const groups = grouped(shown, (row) =>
     row.rank !== null ? undefined : row.kind === "cited" ? "Cited, not ranked" : "Not ranked",
@@ -23,7 +31,8 @@ export function BoardChart({ board, rows, log }: Props) {
   const plotted = groups.flatMap(([heading, members]) =>
     members.map((row, index) => ({
       ...row,
-      label: rowName(row),
+      label: [row.platform.name, row.firmware].filter(Boolean).join(" "),
+      note: noteOn(row),
       look: { ...classOf(row.platform).look, hollow: row.rank === null },
       heading: index === 0 ? heading : undefined,
     })),
@@ -37,12 +46,29 @@ export function BoardChart({ board, rows, log }: Props) {
   const caption = [
     board.better === "lower" ? "Lower is better." : "Higher is better.",
     log && "Log scale.",
-    "Whiskers are 95% intervals, where there are enough devices.",
+    shown.some((row) => row.devices > 0) && "Whiskers are 95% intervals, where there are enough devices.",
     shown.length < rows.length && `The first ${shown.length} of ${rows.length} rows.`,
   ];
+  const { pool, tier } = board.applied;
+  const method = shown.some((row) => row.rank)
+    ? [`${capitalised(tier)} devices, ${pool.label}. Each figure is the median over devices.`]
+    : [];
   return (
-    <ChartFigure title={seriesName(board)} caption={caption.filter(Boolean).join(" ")} legend={legend}>
+    <ChartFigure
+      title={board.imprint.title}
+      caption={caption.filter(Boolean).join(" ")}
+      legend={legend}
+      unit={board.unit}
+      imprint={board.imprint}
+      footnotes={[...method, ...methodNotes(shown)]}
+    >
       <IntervalChart rows={plotted} unit={board.unit} log={log} />
     </ChartFigure>
   );
+}
+
+function noteOn({ citation, label, inferred, view, platform }: Schemas["BoardRow"]): string {
+  if (citation) return `${label}: ${citationName(citation)}`;
+  const notes = [label, view === "all" && "unproven", inferred && !platform.generation && "with inferred generations"];
+  return notes.filter(Boolean).join(", ");
 }

@@ -6,10 +6,12 @@ import { poolFilters } from "../../components/links";
 import { classOf } from "../../components/platformClass";
 import { capitalised, paramTitle, paramValue } from "../../format/words";
 import { useUrlState } from "../../shell/useUrlState";
+import { useLogScale } from "./BoardChart";
 
 const plain = (values: string[]) => values.map((value) => ({ value, label: capitalised(value) }));
 
-export function BoardFilters({ board, log }: { board: Schemas["Board"]; log: boolean }) {
+export function BoardFilters({ board }: { board: Schemas["Board"] }) {
+  const log = useLogScale(board);
   const [state, update] = useUrlState();
   const { applied, available } = board;
   // A board does not name a parameter that is implied, and its default must stay on offer.
@@ -41,7 +43,7 @@ export function BoardFilters({ board, log }: { board: Schemas["Board"]; log: boo
         <Input
           label="Search"
           type="search"
-          placeholder="Name or firmware"
+          placeholder="Name or processor"
           value={state.q ?? ""}
           onChange={(q, continued) => update({ q }, continued)}
         />
@@ -75,14 +77,12 @@ export function BoardFilters({ board, log }: { board: Schemas["Board"]; log: boo
           options={plain(views)}
           onChange={(tier) => update({ tier })}
         />
-        {kind === "tpm" && (
-          <Segments
-            label="Rank by"
-            value={applied.group}
-            options={plain(["platform", "firmware"])}
-            onChange={(group) => update({ group })}
-          />
-        )}
+        <Segments
+          label="Rank by"
+          value={applied.group}
+          options={plain(["family", "generation", "platform", ...(kind === "tpm" ? ["firmware"] : [])])}
+          onChange={(group) => update({ group })}
+        />
         {available.measures.length > 1 && (
           <Segments
             label="Measure"

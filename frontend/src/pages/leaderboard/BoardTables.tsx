@@ -1,24 +1,27 @@
+import { Link } from "@tanstack/react-router";
 import type { Schemas } from "../../api/client";
-import { PlatformLink } from "../../components/links";
+import { usePlatforms } from "../../api/queries";
+import { PlatformLink, PlatformName } from "../../components/links";
 import { classOf } from "../../components/platformClass";
 import { Cited, Provenance, Uncertainty } from "../../components/provenance";
 import { GroupRow, Table } from "../../components/Table";
 import { ABSENT, count, quantity } from "../../format/units";
 import { capitalised, firmwareRange } from "../../format/words";
-import { useFirmwares } from "./useFirmwares";
 
 interface Props {
   board: Schemas["Board"];
   rows: Schemas["BoardRow"][];
 }
 
-export function RankTable({ board, rows }: Props) {
-  const firmwaresOf = useFirmwares();
+export function RankTable({ board, rows, frozen }: Props & { frozen: boolean }) {
+  const platforms = usePlatforms().data;
+  const versionsOf = (row: Schemas["BoardRow"]) =>
+    !frozen && !row.firmware && firmwareRange(platforms?.find(({ id }) => id === row.platform.id)?.firmwares ?? []);
   const community = rows.some((row) => row.community);
   const unranked = rows.filter((row) => row.rank === null);
   const columns = [
     "Rank",
-    "Platform",
+    board.applied.group === "firmware" ? "Platform" : capitalised(board.applied.group),
     { number: capitalised(board.measure) },
     { number: "95% interval" },
     { number: "Devices" },
@@ -34,7 +37,12 @@ export function RankTable({ board, rows }: Props) {
         {row.tied && <span className="visually-hidden">, tied</span>}
       </td>
       <th scope="row" className="ranked-platform">
-        <PlatformLink platform={row.platform} firmware={row.firmware} />{" "}
+        {row.members.length > 0 ? (
+          <PlatformName platform={row.platform} />
+        ) : (
+          <PlatformLink platform={row.platform} firmware={row.firmware} />
+        )}{" "}
+        {row.inferred && !row.platform.generation && <span className="tag">with inferred generations</span>}{" "}
         {row.near_above && <span className="tag">close to the row above</span>}{" "}
         {row.advisories > 0 && (
           <span className="tag" title="Published flaws in some of its firmware. Its page lists them.">
@@ -42,9 +50,15 @@ export function RankTable({ board, rows }: Props) {
           </span>
         )}
         <span className="detail">
-          {[classOf(row.platform).label, !row.firmware && firmwareRange(firmwaresOf(row)), row.label]
-            .filter(Boolean)
-            .join(" · ")}
+          {[classOf(row.platform).label, versionsOf(row), row.label].filter(Boolean).join(" · ")}
+          {row.members.map(({ id, name }) => (
+            <span key={id}>
+              {" · "}
+              <Link to="/platforms/$id" params={{ id }}>
+                {name}
+              </Link>
+            </span>
+          ))}
         </span>
       </th>
       <td className="number figure">{quantity(row.value, board.unit)}</td>

@@ -1,5 +1,6 @@
 import { Link } from "@tanstack/react-router";
 import type { Schemas } from "../../api/client";
+import { useMethod } from "../../api/queries";
 import { spansDecades } from "../../charts/axis";
 import { ChartFigure } from "../../charts/ChartFigure";
 import { IntervalChart } from "../../charts/lazy";
@@ -16,6 +17,7 @@ import { useUrlState } from "../../shell/useUrlState";
 
 export function FirmwareSection({ platform }: { platform: Schemas["PlatformDetail"] }) {
   const [state, update] = useUrlState();
+  const most = useMethod().data?.max_subjects;
   const { results, by_firmware: versions } = platform;
   // The table opens on the operation that the advice above it quotes.
   const [gain] = platform.firmware_advice?.changes ?? [];
@@ -68,13 +70,13 @@ export function FirmwareSection({ platform }: { platform: Schemas["PlatformDetai
           }))}
           onChange={(series) => update({ series })}
         />
-        {versions.length > 1 && (
+        {versions.length > 1 && most && (
           <Link
             className="button"
             to="/compare"
             search={{
               subjects: versions
-                .slice(-6)
+                .slice(-most)
                 .map(({ subject }) => subject)
                 .join(","),
             }}
@@ -86,7 +88,10 @@ export function FirmwareSection({ platform }: { platform: Schemas["PlatformDetai
       <Advisories advisories={advisories} />
       {plotted.length > 1 && (
         <ChartFigure
-          title={`${seriesName(chosen)} by firmware`}
+          title={`${platform.name}: ${seriesName(chosen)} by firmware`}
+          unit={chosen.unit}
+          imprint={platform.imprint}
+          footnotes={[`${capitalised(chosen.pool.label)}.`]}
           caption={`${capitalised(chosen.better)} is better. Whiskers span the fastest and slowest device.`}
         >
           <IntervalChart rows={plotted} unit={chosen.unit} log={spansDecades(plotted.map(({ value }) => value))} />

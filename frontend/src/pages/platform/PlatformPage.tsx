@@ -13,7 +13,7 @@ import { Section } from "../../components/Section";
 import { GroupRow, Table } from "../../components/Table";
 import { grouped } from "../../format/groups";
 import { ABSENT, count, interval, quantity } from "../../format/units";
-import { capitalised, inSentence, seriesKey, seriesName } from "../../format/words";
+import { capitalised, seriesKey, seriesName } from "../../format/words";
 import { useUrlState } from "../../shell/useUrlState";
 import { FirmwareSection } from "./FirmwareSection";
 import { PlatformRuns } from "./PlatformRuns";
@@ -38,7 +38,7 @@ function Platform({ platform }: { platform: Detail }) {
   return (
     <>
       <PageHeader eyebrow={`${platform.vendor} · ${label}`} title={platform.name} explanation={meaning}>
-        {platform.firmware_advice?.summary ?? summary(platform)}
+        {platform.headline}
       </PageHeader>
       <Facts
         look="readouts"
@@ -83,13 +83,6 @@ function Platform({ platform }: { platform: Detail }) {
       )}
     </>
   );
-}
-
-function summary({ results, cited }: Detail): string {
-  const first = results.find(({ metric, view }) => metric === "dcap.verify" && view === results[0]?.view) ?? results[0];
-  if (first)
-    return `Across ${count(first.devices, first.view === "trusted" ? "trusted device" : "unproven device")}, it does ${inSentence(seriesName(first))} ${first.unit === "ms" ? "in" : "at"} ${quantity(first.value, first.unit)}.`;
-  return `Nobody has submitted a run from this platform yet; all that is known is ${count(cited.length, "cited figure")}.`;
 }
 
 function Omitted({ results }: { results: number }) {

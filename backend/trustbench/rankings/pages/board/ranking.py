@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
+from itertools import compress
 
 from sqlalchemy.orm import Session
 
@@ -19,12 +21,19 @@ from trustbench.method.selection import (
     in_view,
     is_trusted,
 )
-from trustbench.method.tally import Standing, tally
+from trustbench.method.tally import Standing
 from trustbench.method.ties import places
 from trustbench.method.vocabulary import LATEST, Setting, Tier, View
+from trustbench.method.wording import series_name
+from trustbench.platforms import is_inferred
 from trustbench.rankings import shapes
 from trustbench.rankings.filters import Filters
+from trustbench.rankings.groups import saying_inferred
+from trustbench.rankings.imprint import imprint
 from trustbench.rankings.pages.board.choices import available_filters, trait_filters
+from trustbench.rankings.pages.board.entrants import Entrants, read_entrants
+from trustbench.rankings.pages.board.headline import board_headline
+from trustbench.rankings.pages.board.search import Matches, search_rows
 from trustbench.rankings.schemas import (
     AppliedFilters,
     Board,
@@ -32,54 +41,60 @@ from trustbench.rankings.schemas import (
     Leaders,
 )
 from trustbench.rankings.store import advisories
-from trustbench.rankings.store.models import StandingRow
 from trustbench.rankings.store.platforms import (
     cited_figures,
-    platforms_by_id,
 )
-from trustbench.rankings.store.standings import read_standings
 from trustbench.rankings.store.traits import SOURCE, SYSTEM
-from trustbench.rankings.store.votes import read_votes_of_one
 from trustbench.references.models import CitedFigureRow
 from trustbench.runs.schemas import PlatformOut
 
 _LEADERS = 5
+_MEMBERS = 12
 
 
 def build_board(session: Session, scale: Scale, filters: Filters) -> Board:
     filters = filters.for_subject(scale.subject)
-    stored, standings = _standings(session, scale, filters)
     cited = cited_figures(session, CitedFigureRow.series == scale.key)
-    platforms = platforms_by_id(
-        session,
-        [s.setting.platform_id for s in (*stored, *standings)] + [row.platform_id for row in cited],
-    )
-    admitted = {id_ for id_, platform in platforms.items() if filters.admits_platform(platform)}
-    standings = [
-        standing
-        for standing in standings
-        if standing.setting.platform_id in admitted and filters.admits_pool(_pool(standing))
-    ]
+    entrants = read_entrants(session, [scale.key], filters, [row.platform_id for row in cited])
+    stored, platforms, standings = entrants.stored, entrants.platforms, entrants.standings
+    matches = search_rows(session, filters.q, platforms, cited) if filters.q else None
 
     wanted = filters.wanted_pool(scale.subject)
     offered = in_view(standings, filters.view)
     pool, view = _choose(offered, wanted, filters.view)
     flaws = advisories.affecting(session, scale.key)
-    rows = _Rows(scale, platforms, pool, view, {(s.setting, s.view): s for s in standings}, flaws)
+    by_view = {(s.setting, s.view): s for s in standings}
+    rows = _Rows(scale, entrants, pool, view, by_view, flaws, matches)
     nearest = rows.nearest(offered, any_view=filters.view is None)
-    shown = fit(
-        nearest, ROWS, trusted=rows.has_trusted, devices=devices_of, asked=view != "trusted"
-    )
+    room = partial(fit, room=ROWS, trusted=rows.has_trusted, devices=devices_of)
+    found = list(filter(rows.is_sought, nearest))
+    shown = room(found, asked=view != "trusted" or bool(matches))
+    # What a search leaves out still counts towards the ranks.
+    rest = [s for s in room(nearest, asked=view != "trusted") if not rows.is_sought(s)]
+    ranked, everyone = rows.ranked([*shown, *rest])
+    listed = [
+        *ranked,
+        *rows.unranked(shown),
+        *rows.cited(
+            row
+            for row in cited
+            if filters.admits_platform(platforms[row.platform_id]) and filters.admits_cited(row)
+        ),
+    ]
     traits = trait_filters(filters, stored, cited, platforms)
-    return Board(
+    board = Board(
         **scale.fields,
+        headline="",
+        imprint=imprint(
+            session,
+            _title(scale, filters),
+            {source for row in listed for source in row.sources if not row.citation},
+            (row.citation for row in listed),
+        ),
+        elsewhere=[],
         explanation=scale.series.metric.explanation if scale.series else score.EXPLANATION,
         statistic=_statistic(scale),
-        rows=[
-            *rows.ranked(shown),
-            *rows.unranked(shown),
-            *rows.cited(c for c in cited if c.platform_id in admitted and filters.admits_cited(c)),
-        ],
+        rows=listed,
         applied=AppliedFilters(
             class_=filters.class_,
             vendor=filters.vendor,
@@ -87,14 +102,17 @@ def build_board(session: Session, scale: Scale, filters: Filters) -> Board:
             source=traits[SOURCE.name].chosen,
             os=traits[SYSTEM.name].chosen,
             group=filters.group,
+            q=filters.q,
             pool=shapes.pool_info(pool.key),
             fallback=pool != wanted,
         ),
         available=available_filters(session, scale, filters, stored, cited, platforms, traits),
         traits=list(traits.values()),
-        omitted=len(nearest) - len(shown),
+        omitted=len(found) - len(shown),
         software_platforms=sum(p.platform_class == "software" for p in platforms.values()),
     )
+    board.headline = board_headline(board, everyone)
+    return board
 
 
 def leaders(session: Session, scale: Scale) -> Leaders:
@@ -102,6 +120,7 @@ def leaders(session: Session, scale: Scale) -> Leaders:
     board = build_board(session, scale, Filters())
     return Leaders(
         **scale.fields,
+        headline=board.headline,
         pool=board.applied.pool,
         view="trusted" if board.applied.tier == "trusted" else "all",
         class_=board.applied.class_,
@@ -114,20 +133,15 @@ def _ranked(board: Board) -> int:
     return sum(row.kind == "ranked" for row in board.rows)
 
 
-def _standings(
-    session: Session, scale: Scale, filters: Filters
-) -> tuple[list[Standing], list[Standing]]:
-    """The series' stored standings, and those of the devices that the filters admit."""
-    whole = filters.group == "platform"
-    stored = read_standings(
-        session,
-        StandingRow.series == scale.key,
-        StandingRow.firmware == LATEST if whole else StandingRow.firmware != LATEST,
-    )
-    if not filters.vote_conditions:
-        return stored, stored
-    votes = read_votes_of_one(session, scale.key, *filters.vote_conditions)
-    return stored, list(tally(votes, platforms=whole, firmwares=not whole))
+def _title(scale: Scale, filters: Filters) -> str:
+    fields = scale.fields
+    parts = [series_name(fields["metric"], fields["title"], fields["params"])]
+    if filters.group != "platform":
+        parts.append(f"by {filters.group}")
+    if filters.class_ or filters.vendor or filters.q:
+        words = ("selected" if filters.q else None, filters.class_, filters.vendor, "platforms")
+        parts.append(" ".join(filter(None, words)))
+    return ", ".join(parts)
 
 
 def _pool(standing: Standing) -> Pool:
@@ -153,11 +167,12 @@ def _statistic(scale: Scale) -> str:
 @dataclass(frozen=True)
 class _Rows:
     scale: Scale
-    platforms: Mapping[str, PlatformOut]
+    entrants: Entrants
     pool: Pool
     view: View
     standings: Mapping[tuple[Setting, View], Standing]
     flaws: Mapping[tuple[Setting, View], set[str]]
+    matches: Matches | None
 
     def nearest(self, offered: list[Standing], *, any_view: bool) -> list[Standing]:
         """For each row, the standing that is nearest to this board's. `offered` is `in_view`."""
@@ -171,7 +186,14 @@ class _Rows:
     def has_trusted(self, standing: Standing) -> bool:
         return (standing.setting, "trusted") in self.standings
 
-    def ranked(self, shown: list[Standing]) -> list[BoardRow]:
+    def is_sought(self, standing: Standing) -> bool:
+        """A group is, where any of its platforms is."""
+        setting = standing.setting
+        ids = [member.id for member in self._members(standing)] or [setting.platform_id]
+        return not self.matches or any(self.matches.has(id_, setting.firmware) for id_ in ids)
+
+    def ranked(self, shown: list[Standing]) -> tuple[list[BoardRow], int]:
+        """The rows that are sought, and how many are ranked in all."""
         standings = self._best_first(filter(self._is_ranked, shown))
         rows = [self._row(standing) for standing in standings]
         estimates = [
@@ -180,7 +202,11 @@ class _Rows:
         ]
         for row, place in zip(rows, places(estimates), strict=True):
             row.rank, row.tied, row.near_above = place.rank, place.tied, place.near_above
-        return rows
+        sought = list(map(self.is_sought, standings))
+        # The remark is about the row above, so it goes with that row.
+        for row, above in zip(rows[1:], sought, strict=False):
+            row.near_above &= above
+        return list(compress(rows, sought)), len(rows)
 
     def unranked(self, shown: list[Standing]) -> list[BoardRow]:
         rows = []
@@ -201,13 +227,14 @@ class _Rows:
                 rank=None,
                 kind="cited",
                 label=shapes.cited_label(row),
-                platform=self.platforms[row.platform_id],
+                platform=self.entrants.platforms[row.platform_id],
                 firmware=row.firmware,
                 tiers=[Tier.REFERENCE],
                 sources=[row.citation["id"]],
                 citation=shapes.citation(row),
             )
             for row in cited
+            if not self.matches or self.matches.has(row.platform_id, row.firmware)
         ]
         return sorted(rows, key=lambda row: self.scale.best_first(row.value))
 
@@ -224,11 +251,23 @@ class _Rows:
             key=lambda s: (self.scale.best_first(self.scale.estimate(s).value), s.setting),
         )
 
+    def _members(self, standing: Standing) -> list[PlatformOut]:
+        return self.entrants.members.get((standing.setting, standing.view), [])
+
     def _row(self, standing: Standing) -> BoardRow:
         setting = standing.setting
         estimate = self.scale.estimate(standing)
         community = standing.view == "trusted" and self.standings.get((setting, "community"))
-        subject = shapes.platform_subject(setting.platform_id, setting.firmware)
+        members = self._members(standing)
+        ids = [member.id for member in members] or [setting.platform_id]
+        if members:
+            subject = setting.platform_id
+            platform = saying_inferred(self.entrants.groups[subject], members)
+        else:
+            subject = shapes.platform_subject(setting.platform_id, setting.firmware)
+            platform = self.entrants.platforms[setting.platform_id]
+        settings = (setting._replace(platform_id=id_) for id_ in ids)
+        flaws = {flaw for own in settings for flaw in self.flaws.get((own, standing.view), ())}
         return BoardRow(
             **shapes.figure_fields(estimate),
             key=subject,
@@ -236,13 +275,15 @@ class _Rows:
             rank=None,
             kind="ranked",
             label=None,
-            platform=self.platforms[setting.platform_id],
+            platform=platform,
+            members=members[:_MEMBERS],
+            inferred=any(map(is_inferred, ids)),
             firmware=None if setting.firmware == LATEST else setting.firmware,
             runs=standing.runs,
             tiers=standing.tiers,
             sources=standing.traits[SOURCE.name],
             view=standing.view,
-            advisories=len(self.flaws.get((setting, standing.view), ())),
+            advisories=len(flaws),
             spread=shapes.spread(estimate),
             pool=shapes.pool_info(setting.pool),
             community=shapes.figure(self.scale.estimate(community)) if community else None,

@@ -16,6 +16,7 @@ from trustbench.method.selection import (
 )
 from trustbench.method.vocabulary import LATEST
 from trustbench.rankings import shapes
+from trustbench.rankings.groups import group_of
 from trustbench.rankings.schemas import (
     MAX_SUBJECTS,
     Preset,
@@ -27,6 +28,7 @@ from trustbench.rankings.store.platforms import (
 from trustbench.rankings.store.standings import OWN_VIEWS, read_standings
 from trustbench.references.models import CitedFigureRow
 from trustbench.runs.models import PlatformRow
+from trustbench.runs.schemas import PlatformOut
 
 _FAMILIES = (
     ("ryzen-psp", "Ryzen PSP generations", "AMD fTPM"),
@@ -46,13 +48,15 @@ def presets(session: Session) -> list[Preset]:
     """Measured and published generations make separate presets, so each compares like with like."""
     found = []
     for id_, title, family in _FAMILIES:
-        known = session.execute(
-            sa.select(PlatformRow.id, PlatformRow.generation).where(
+        known = session.scalars(
+            sa.select(PlatformRow).where(
                 PlatformRow.family == family, PlatformRow.generation.is_not(None)
             )
         )
-        oldest_first = [id_ for id_, _ in sorted(known, key=lambda row: (_numbers(row[1]), row[0]))]
-        measured = _measured(session, id_, title, oldest_first)
+        in_order = sorted(known, key=lambda row: (_numbers(row.generation), row.id))
+        platforms = {row.id: PlatformOut.from_row(row) for row in in_order}
+        oldest_first = list(platforms)
+        measured = _measured(session, id_, title, platforms)
         if measured:
             found.append(measured)
             id_, title = f"{id_}-published", f"{title}, as published"
@@ -65,7 +69,9 @@ def _numbers(generation: str | None) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", generation or "")]
 
 
-def _measured(session: Session, id_: str, title: str, oldest_first: list[str]) -> Preset | None:
+def _measured(
+    session: Session, id_: str, title: str, oldest_first: dict[str, PlatformOut]
+) -> Preset | None:
     standings = read_standings(
         session,
         StandingRow.platform_id.in_(oldest_first),
@@ -75,22 +81,28 @@ def _measured(session: Session, id_: str, title: str, oldest_first: list[str]) -
     trusted = {standing.setting.platform_id for standing in filter(is_trusted, standings)}
     view = choose_view(len(trusted), needed=TRUSTED_TO_RANK)
     most_last = sorted(in_view(standings, view), key=devices_of)
-    devices = {standing.setting.platform_id: devices_of(standing) for standing in most_last}
-    newest_first = [platform for platform in reversed(oldest_first) if platform in devices]
-    best_known = sorted(newest_first, key=lambda platform: -devices[platform])[:MAX_SUBJECTS]
-    chosen = [platform for platform in oldest_first if platform in best_known]
+    of_platform = {standing.setting.platform_id: devices_of(standing) for standing in most_last}
+    # A generation can have several platforms, such as an inferred one and a measured one.
+    generations: dict[str, list[str]] = defaultdict(list)
+    for platform in oldest_first.values():
+        if platform.id in of_platform:
+            generations[group_of(platform, "generation").id].append(platform.id)
+    devices = {
+        key if len(own) > 1 else shapes.platform_subject(own[0]): sum(of_platform[p] for p in own)
+        for key, own in generations.items()
+    }
+    newest_first = list(devices)[::-1]
+    best_known = sorted(newest_first, key=lambda subject: -devices[subject])[:MAX_SUBJECTS]
+    chosen = [subject for subject in devices if subject in best_known]
     if len(chosen) < 2:
         return None
-    # Without an interval on the baseline, no ratio would have one.
-    baseline = next(
-        (platform for platform in chosen if devices[platform] >= MIN_DEVICES), chosen[0]
-    )
     return Preset(
         id=id_,
         title=title,
         description="The generations with the most measured devices.",
-        subjects=[shapes.platform_subject(platform) for platform in chosen],
-        baseline=shapes.platform_subject(baseline),
+        subjects=chosen,
+        # Without an interval on the baseline, no ratio would have one.
+        baseline=next((each for each in chosen if devices[each] >= MIN_DEVICES), chosen[0]),
         measure=None,
     )
 

@@ -1,0 +1,1 @@
+"""Boards and comparisons as they were when somebody cited them."""
