@@ -152,3 +152,11 @@ def test_one_fleets_failure_does_not_stop_the_others(fleet, client, session, eng
     tasks.analyse_fleets(engine)
     done = sa.select(Analysis.team_id).where(Analysis.finished_at.is_not(None))
     assert session.scalars(done).all() == [other.team_id]
+
+
+def test_a_spike_just_before_a_change_does_not_pass_for_a_hosts_level(steady):
+    steady.days(**on("abcdefghij", {"kernel": "6.9"}) | {"a": {"kernel": "6.9", "quote": 200}})
+    steady.days(
+        4, **on("abcdefghij", {"kernel": "6.9"}) | on("abcdef", BAD_BIOS | {"kernel": "6.9"})
+    )
+    assert (only_incident(steady)["hosts"], only_incident(steady)["recovered_hosts"]) == (6, 0)

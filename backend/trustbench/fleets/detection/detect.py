@@ -81,7 +81,12 @@ def _doubts(
         # A change's first cohort is the whole of it. A part must look much slower to count.
         least = LARGE if cohort.change in seen else 0
         seen.add(cohort.change)
-        found = slowdowns(history, contrasts, cohort.among(free), threshold=0)
+        members = cohort.among(free)
+        rows = contrasts.rows[members]
+        if len(rows) == 1 and history.segments.end[rows[0]] < history.tracks.end[rows[0]]:
+            # It has moved on, so no later run could clear it of a spike.
+            continue
+        found = slowdowns(history, contrasts, members, threshold=0)
         if any(effect.step >= least for _, effect in found):
             doubts.add(cohort.change)
     return doubts

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trustbench.fleets.detection.robust import Bytes, Floats, Ints, Mask, median
 
@@ -131,11 +132,11 @@ class History:
         if of is not None:
             wanted = self.troubles.places[wanted]
             inside &= wanted != UNKNOWN
-        values: Floats = (self.values if of is None else of)[wanted[..., None], columns].astype(
+        values: Floats = _cells(self.values if of is None else of, wanted, columns).astype(
             np.float32
         )
         if of is None:
-            values += self.origins[self.track_numbers[rows][:, None], columns]
+            values += _cells(self.origins, self.track_numbers[rows], columns)
         values[~inside] = np.nan
         return values
 
@@ -185,3 +186,11 @@ def groups(keys: Ints) -> list[Ints]:
     table = keys.reshape(len(keys), -1)
     order = np.lexsort(table.T)
     return np.split(order, np.flatnonzero(np.diff(table[order], axis=0).any(axis=1)) + 1)
+
+
+def _cells(table: NDArray[Any], rows: Ints, columns: Ints) -> NDArray[Any]:
+    """Whole rows are several times faster to fetch than their cells one by one."""
+    if columns.ndim == 1 and 4 * len(columns) > table.shape[1]:
+        return table.take(rows, axis=0).take(columns, axis=-1)
+    cells: NDArray[Any] = table[rows[..., None], columns]
+    return cells

@@ -126,7 +126,7 @@ def _standing(
         floor = np.fmax(least, NOISE_WIDTHS * _scatter(falls))
     if symptom is Symptom.SLOWER:
         excess = np.concatenate([median(latest(some, 3)) for some in chunks]) - limit
-        margin[:] = _slower_margins(excess, floor)
+        margin[:] = _slower_margins(excess, least, floor)
     margin = np.fmax(margin, floor)
 
     level, streak = np.empty_like(limit), np.empty(limit.shape, dtype=np.int8)
@@ -151,13 +151,15 @@ def _scatter(falls: Floats) -> Floats:
     return np.where(count(falls) >= 5, scatter, 0)
 
 
-def _slower_margins(excess: Floats, floor: Floats) -> Floats:
-    """For each series. Drift that peers share excuses a host, until it is large itself."""
+def _slower_margins(excess: Floats, polling: Floats, floor: Floats) -> Floats:
+    """Drift that peers share excuses a host, until it is large itself."""
     drift = np.fmax(lower_quartile(excess), 0)
-    alone = np.where(drift >= LARGE, _NEARLY * LARGE, LARGE + np.minimum(drift, LARGE / 2))
-    apart = (excess >= np.fmax(SMALL + drift, floor)).sum(axis=0)
+    # Polling may have rounded the peers' drift down and this host's up.
+    excused = drift + np.nan_to_num(polling)
+    alone = np.where(drift >= LARGE, _NEARLY * LARGE, LARGE + np.minimum(excused, LARGE / 2))
+    apart = (excess >= np.fmax(SMALL + excused, floor)).sum(axis=0)
     several = apart >= np.maximum(_SEVERAL_HOSTS, _SEVERAL_SHARE * count(excess))
-    return np.where(several, np.minimum(alone, SMALL + drift), alone)
+    return np.where(several, np.minimum(alone, SMALL + excused), alone)
 
 
 def _shared(now: _Standing, hosts: Ints, threshold: float) -> Mask:

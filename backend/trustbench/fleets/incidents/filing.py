@@ -9,8 +9,10 @@ import numpy as np
 from trustbench.fleets.detection.attribution import SAME_EVENT_INTERVALS
 from trustbench.fleets.detection.contrasts import Allowance, levels_allowing
 from trustbench.fleets.detection.findings import Finding
+from trustbench.fleets.detection.history import RUNS_BEFORE
 from trustbench.fleets.detection.lapses import SMALL
-from trustbench.fleets.detection.robust import Ints
+from trustbench.fleets.detection.robust import Ints, median
+from trustbench.fleets.detection.shifts import LARGE
 from trustbench.fleets.history.timeline import Track
 from trustbench.fleets.incidents import naming, records
 from trustbench.fleets.incidents.cases import Case, Look, Steps
@@ -129,8 +131,16 @@ def _steps(look: Look, finding: Finding, allowances: Sequence[Allowance]) -> Ste
         )
         before[cells], after[cells] = lapses.before, lapses.after
         return Steps(columns, before, after)
-    before, after = levels_allowing(look.timeline.history, finding.rows, columns, allowances)
-    return Steps(columns, before, after)
+    history = look.timeline.history
+    allowed = np.concatenate([[], *(each.rows for each in allowances)])
+    before, after = levels_allowing(history, finding.rows, columns, allowances)
+    # Between two changes there may be one run, and a spike there would pass for the host's level.
+    earlier = median(history.window(finding.rows - 1, -RUNS_BEFORE, history.tracks, columns))
+    tracks = [look.baselines.tracks[look.timeline.track(row)] for row in finding.rows.tolist()]
+    held_to = look.baselines.levels[Symptom.SLOWER][np.ix_(tracks, columns)]
+    usual = np.fmax(earlier, held_to)
+    is_spike = (before - usual > LARGE) & ~np.isin(finding.rows, allowed)[:, None]
+    return Steps(columns, np.where(is_spike, usual, before), after)
 
 
 def _describe(case: Case, finding: Finding, hosts: int) -> None:

@@ -100,7 +100,9 @@ def _text(incident: IncidentOut, step: Step, by: str | None) -> str:
             return f"{by} withdrew the acceptance, so it fails the gate again."
         case Step.REOPEN:
             return "Hosts that had left or gone silent are back, and have not recovered."
-        case Step.RESOLVE:
+        case Step.RESOLVE if not incident.hosts:
+            return "Its hosts were deleted."
+        case _:
             text = f"{counted(incident.recovered_hosts, 'host')} recovered."
             if away := incident.hosts - incident.recovered_hosts:
                 text += f" {away:,} left or went silent. It reopens if one returns unrecovered."

@@ -58,7 +58,7 @@ export default function IncidentPage() {
                     <span className="detail">{incident.recovered_hosts.toLocaleString("en")} recovered</span>
                   </>,
                 ],
-                ["First slow run", <When key="started" time={incident.started_at} />],
+                ["First bad run", <When key="started" time={incident.started_at} />],
                 ["Found", <When key="opened" time={incident.opened_at} />],
                 ["Closed", incident.closed_at && <When time={incident.closed_at} />],
               ]}
