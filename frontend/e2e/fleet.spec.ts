@@ -142,7 +142,7 @@ test("a team enrols a host, and a roll-out that slows it is one incident and one
     await expect(rowsOf(page, "Effects")).toHaveCount(1);
     await expect(buttons).toHaveText([]);
     await page.getByRole("link", { name: MARKUP }).click();
-    await expect(buttons).toHaveText(["Save PNG"]);
+    await expect(buttons).toHaveText(["Save SVG", "Save PNG"]);
     await openTab(page, "Alerts");
     await expect(buttons).toHaveText([]);
     await openTab(page, "Settings");
