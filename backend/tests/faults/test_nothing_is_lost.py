@@ -6,7 +6,7 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 
 import httpx2
@@ -16,7 +16,7 @@ from sqlalchemy.orm import Session
 
 from tests.faults.deployment import APIS, WORKERS, Deployment
 from tests.support.parts import answers, eventually
-from tests.support.runs import AMD_TPM, measurement, signed_run
+from tests.support.runs import AMD_TPM, measurement, payload, sign, signed_run
 from trustbench.operations.jobs import QUEUE
 from trustbench.operations.models import Heartbeat, Part
 from trustbench.rankings.rollup import rebuild
@@ -34,6 +34,8 @@ HOSTS = 400
 RUNS_PER_FAULT = 400
 RUNS_BEFORE_FAULT = 40
 METRICS = ("tpm.sign.ecdsa-p256", "tpm.quote.ecdsa-p256")
+PAGES = ("/api/v1/overview", f"/api/v1/leaderboards/{METRICS[0]}")
+RUNS_PER_READ = 25
 
 
 def numbered_run(number):
@@ -73,8 +75,15 @@ class Agents:
                 self._giving_up.set()
                 raise
 
+    def _fill_caches(self):
+        for client, page in itertools.product(self._clients, PAGES):
+            with suppress(httpx2.TransportError):
+                assert client.get(page).status_code in (200, 503)
+
     def _send(self, number):
         run = numbered_run(number)
+        if number % RUNS_PER_READ == 0:
+            self._fill_caches()
         for attempt in itertools.count(number):
             if self._giving_up.is_set():
                 return
@@ -135,6 +144,25 @@ def rollups(session):
     return [session.execute(each.select().order_by(*each.primary_key)).all() for each in tables]
 
 
+def check_that_no_cache_is_behind(deployment):
+    one, other = deployment.clients.values()
+    for client in (one, other):
+        overview, board = (client.get(page).json() for page in PAGES)
+        assert overview["runs"] == RUNS
+        assert [(row["devices"], row["runs"]) for row in board["rows"]] == [(HOSTS, RUNS)]
+
+    run_id = one.post("/api/v1/runs", json=numbered_run(0)).json()["id"]
+    assert answers(other, f"/api/v1/runs/{run_id}")
+    with deployment.engine.begin() as blocker:
+        blocker.execute(sa.text("LOCK runs"))
+        assert answers(other, f"/api/v1/runs/{run_id}"), "only its cache can answer now"
+    request = {"format": 1, "host": payload(host=0)["host"], "run": run_id}
+    request["issued_at"] = datetime.now(UTC).isoformat()
+    assert one.post("/api/v1/deletions", json=sign(request, 0, "delete")).is_success
+    assert other.get(f"/api/v1/runs/{run_id}").status_code == 404
+    eventually(lambda: other.get(PAGES[0]).json()["runs"] == RUNS - 1)
+
+
 def test_every_acknowledged_run_is_stored_once_and_ranked(deployment):
     engine, agents = deployment.engine, Agents(deployment.clients.values())
 
@@ -176,6 +204,7 @@ def test_every_acknowledged_run_is_stored_once_and_ranked(deployment):
         kept_up = rollups(session)
         assert rebuild(session) == HOSTS
         assert rollups(session) == kept_up
+    check_that_no_cache_is_behind(deployment)
     outcomes = Counter(agents.outcomes)
     assert outcomes["no answer"]
     assert outcomes[503]
