@@ -15,6 +15,7 @@ from sqlalchemy.orm import Session
 
 from trustbench.database import Lock, hold_lock, try_lock
 from trustbench.method.score import score_votes
+from trustbench.method.vocabulary import LATEST
 from trustbench.method.votes import Figures, Vote, cast
 from trustbench.rankings.rollup import queue
 from trustbench.rankings.rollup.counts import Recount
@@ -24,6 +25,7 @@ from trustbench.rankings.store import figures
 from trustbench.rankings.store import votes as stored_votes
 from trustbench.rankings.store.makers import save_shared_platforms
 from trustbench.rankings.store.models import (
+    EVERY_PLATFORM,
     DeviceCount,
     PlatformCount,
     RollupRules,
@@ -38,6 +40,7 @@ PENDING_BATCH = 500
 _LONGEST_TURN_SECONDS = 2.5
 _REST_FOR_WORK = 3
 _CASTING_SECONDS = 1
+_DEVICES_FOR_ANOTHER_BATCH = 25_000
 # What is held in memory at a time.
 _DEVICES_AT_ONCE = 50
 # A parallel plan scans all runs to find a few devices' own, and the default memory sorts on disk.
@@ -58,7 +61,10 @@ def keep_up(engine: sa.Engine) -> None:
     while True:
         start = time.monotonic()
         with Session(engine) as session, session.begin():
-            drained = drain_pending(session, seconds=_CASTING_SECONDS)
+            # A large instance takes long to tally, so each tally has to serve more runs.
+            total = session.get(PlatformCount, (EVERY_PLATFORM, LATEST))
+            batches = 1 + (total.devices if total else 0) // _DEVICES_FOR_ANOTHER_BATCH
+            drained = drain_pending(session, batches * PENDING_BATCH, batches * _CASTING_SECONDS)
         if not drained:
             return
         worked = time.monotonic() - start

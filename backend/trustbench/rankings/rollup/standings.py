@@ -13,8 +13,8 @@ from trustbench.rankings.store import sketches, votes
 from trustbench.rankings.store.models import PlatformCount, SlateKind
 from trustbench.rankings.store.standings import replace_standings
 
-VOTES_AT_ONCE = 400_000
-"""In memory, at about 100 bytes each. A large platform is tallied a few series at a time."""
+VOTES_AT_ONCE = 280_000
+"""In memory, at about 200 bytes each. A large platform is tallied a few series at a time."""
 
 _DEVICES = sa.select(PlatformCount.platform_id, PlatformCount.devices).filter_by(firmware=LATEST)
 
