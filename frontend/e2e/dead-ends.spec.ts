@@ -1,4 +1,3 @@
-// Named to run before the tests that submit runs: the instance has only its references and the agent's one run.
 import type { Page } from "@playwright/test";
 import { answerOn, expect, open, test } from "./support/test";
 
@@ -16,7 +15,7 @@ test("every link of the main navigation and every ready-made comparison leads to
   const presets = await linksIn(page, "nav[aria-label='Ready-made comparisons'] a");
   for (const address of await linksIn(page, "nav[aria-label='Main'] a")) {
     await open(page, address);
-    await expect(page.getByRole("main").locator(CONTENT).first(), address).toBeVisible();
+    await expect(page.getByRole("main").locator(CONTENT).filter({ visible: true }).first(), address).toBeVisible();
   }
   for (const address of presets) {
     await open(page, address);

@@ -6,12 +6,16 @@ import { answerOn, download, expect, open, settled, test } from "./support/test"
 const QUOTE = "tpm.quote.rsa-2048";
 
 /** The words of an SVG file, which must be well formed. */
-function wordsIn(page: Page, file: Buffer) {
-  return page.evaluate((text) => {
+async function wordsIn(page: Page, file: Buffer) {
+  // The dashboard's own policy would object to the file's embedded font.
+  const blank = await page.context().newPage();
+  const words = await blank.evaluate((text) => {
     const image = new DOMParser().parseFromString(text, "image/svg+xml");
     if (image.querySelector("parsererror")) throw new Error("The file is not XML.");
     return [...image.querySelectorAll("text")].map(({ textContent }) => textContent.trim()).join(" ");
   }, String(file));
+  await blank.close();
+  return words;
 }
 
 test("an author goes from a processor's name to a saved chart and a citation that stays", async ({ page, request }) => {

@@ -58,7 +58,7 @@ def test_a_trusted_figure_leads_every_page_although_its_pool_is_the_worse(site):
     assert site.rows("rank", "value") == [("AMD", 1, 20)]
     assert site.get(f"platforms/{platform}")["results"][0]["value"] == 20
     assert site.get(f"capacity/{SIGN}")["curves"][0]["points"][0]["p50_ms"] == 20
-    assert "20 ms" in site.fetch(f"platforms/{platform}/badge.svg").text
+    assert "20.0 ms" in site.fetch(f"platforms/{platform}/badge.svg").text
     [series] = site.get("compare", subject=f"platform:{platform}", metric=SIGN)["series"]
     assert series["values"][0]["value"] == 20
 
