@@ -1,3 +1,5 @@
+import type { APIRequestContext } from "@playwright/test";
+import { run as execute, TRUSTBENCH } from "./support/programs";
 import { measurement, rolledUp, signedRun, submit } from "./support/runs";
 import { download, expect, open, test } from "./support/test";
 
@@ -24,9 +26,16 @@ function runWith(text: string, model: number) {
   });
 }
 
+/** Until its host is approved, an unknown maker shares one platform, and its name would reach no board. */
+async function submitApproved(request: APIRequestContext, file: string): Promise<string> {
+  const run = await submit(request, file);
+  await execute(TRUSTBENCH, ["moderate", "approve-host", run, "--data", process.env.E2E_DATA as string]);
+  return run;
+}
+
 test("markup in a CPU name stays text on every page and badge", async ({ page, request }) => {
   const file = runWith(MARKUP, 1);
-  const run = await submit(request, file);
+  const run = await submitApproved(request, file);
   const [cpu, tpm] = [await rolledUp(request, run, "cpu"), await rolledUp(request, run, "tpm")];
   const injected = page.locator("img[src=x], body script, svg script");
 
@@ -74,7 +83,7 @@ test("markup in a CPU name stays text on every page and badge", async ({ page, r
 });
 
 test("a formula stays text in every CSV", async ({ page, request }) => {
-  const run = await submit(request, runWith(FORMULA, 2));
+  const run = await submitApproved(request, runWith(FORMULA, 2));
   const cpu = await rolledUp(request, run, "cpu");
   await rolledUp(request, run, "tpm");
 

@@ -137,7 +137,7 @@ def _steps(look: Look, finding: Finding, allowances: Sequence[Allowance]) -> Ste
     # Between two changes there may be one run, and a spike there would pass for the host's level.
     earlier = median(history.window(finding.rows - 1, -RUNS_BEFORE, history.tracks, columns))
     tracks = [look.baselines.tracks[look.timeline.track(row)] for row in finding.rows.tolist()]
-    held_to = look.baselines.levels[Symptom.SLOWER][np.ix_(tracks, columns)]
+    held_to = look.baselines.levels[Symptom.SLOWER][tracks][:, columns]
     usual = np.fmax(earlier, held_to)
     is_spike = (before - usual > LARGE) & ~np.isin(finding.rows, allowed)[:, None]
     return Steps(columns, np.where(is_spike, usual, before), after)
