@@ -21,7 +21,7 @@ from trustbench.method.vocabulary import LATEST
 from trustbench.rankings.store.models import PlatformCount
 from trustbench.runs.models import PlatformRow, Run
 
-ROUNDS = 7
+ROUNDS = 15
 LIVEZ = "/livez"
 CACHED = ("Leaderboard", "Platform", "A run's standing")
 
