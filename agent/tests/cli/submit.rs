@@ -74,7 +74,7 @@ fn a_submission_ends_with_the_servers_verdict() {
     let server = Server::answering_in_turn(&[("201 Created", receipt), ("200 OK", verdict)]);
     let outcome = with_result().agent(&format!("submit r --to {} --yes", server.url));
 
-    let outcome = outcome.exits(0).says("The server's verdict: It is slow.").says("Next       Up");
+    let outcome = outcome.exits(0).says("The server's verdict: It is slow.").says("Next Up");
     assert!(!outcome.stderr.contains('\u{1b}'));
     assert_eq!(server.requests()[1].line, "GET /api/v1/runs/7/conclusion HTTP/1.1");
 }

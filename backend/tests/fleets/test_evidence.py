@@ -8,7 +8,7 @@ from tests.support.simulated_fleet import SimulatedFleet
 from trustbench.fleets.detection.baselines import form
 from trustbench.fleets.detection.lapses import lapses_in
 from trustbench.fleets.incidents.evidence import Evidence, judge
-from trustbench.fleets.vocabulary import Health, Symptom
+from trustbench.fleets.vocabulary import HostHealth, Symptom
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ from trustbench.fleets.vocabulary import Health, Symptom
 )
 def test_a_few_offline_hosts_do_not_block_a_large_fleet(platforms, verdict):
     health = {
-        name: Counter({Health(each): n for each, n in counts.items()})
+        name: Counter({HostHealth(each): n for each, n in counts.items()})
         for name, counts in platforms.items()
     }
     assert judge(Evidence.of_fleet(health), incidents=0, behind=False).verdict == verdict

@@ -268,7 +268,7 @@ def test_downloads_hold_the_same_board_and_formulas_stay_text(site):
     assert download.json() == site.board(measure="throughput")
     assert "attachment" in download.headers["content-disposition"]
     [row] = csv.DictReader(io.StringIO(site.fetch(f"{SIGN}/export.csv").text))
-    assert (row["platform"], row["vendor"]) == ('\'=HYPERLINK("x"),@y', "'+1")
+    assert (row["platform"], row["vendor"]) == ("'=HYPERLINK(\"x\");'@y", "'+1")
     assert (row["rank"], row["value"], row["low"], row["unit"]) == ("1", "6.0", "", "ms")
 
 

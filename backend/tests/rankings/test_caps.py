@@ -161,6 +161,7 @@ def test_the_dump_links_devices_only_where_a_cap_may_bite(guarded):
     runs = dumped_runs(guarded)
     caps = {run["id"]: run["tpm_cap"] for run in runs}
     assert [caps[run] for run in office] == [None] * 12
-    assert [caps[run] for run in crowd] == [{"group": 1, "votes": 12}] * 13
+    group = caps[crowd[0]]["group"]
+    assert [caps[run] for run in crowd] == [{"group": group, "votes": 12}] * 13
     for secret in ("192.0.2", *guarded.session.scalars(sa.select(Run.sender))):
         assert secret not in repr(runs)

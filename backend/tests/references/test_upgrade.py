@@ -16,7 +16,7 @@ RELEASED_TABLE = Path(__file__).parents[1] / "compatibility" / "0.1" / "referenc
 
 def test_it_gains_references_doubles_none_and_keeps_its_addresses(client, session, tmp_path):
     site = Site(client, session)
-    shutil.unpack_archive(RELEASED_TABLE, tmp_path, filter="data")
+    shutil.unpack_archive(RELEASED_TABLE, tmp_path)
     load_shipped(session, shipped_references(tmp_path))
     platforms = [platform["id"] for platform in site.get("platforms")["platforms"]]
     runs = set(session.scalars(sa.select(Run.public_id)))

@@ -104,4 +104,5 @@ def configure(client, monkeypatch, **changes):
     """Changes the running service's settings until the test ends."""
     state = client.app.state
     settings = Settings(**{**dict(state.settings), **changes})
-    monkeypatch.setattr(client.app, "state", State({"engine": state.engine, "settings": settings}))
+    kept = {"engine": state.engine, "editions": state.editions}
+    monkeypatch.setattr(client.app, "state", State({**kept, "settings": settings}))

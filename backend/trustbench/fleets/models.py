@@ -10,7 +10,7 @@ from sqlalchemy.orm import Mapped, column_property, mapped_column, relationship
 from trustbench.accounts.credentials import new_id
 from trustbench.accounts.models import Team, User
 from trustbench.database import Base
-from trustbench.fleets.vocabulary import Health, HostState, IncidentStatus, Symptom, TokenKind
+from trustbench.fleets.vocabulary import HostHealth, HostState, IncidentStatus, Symptom, TokenKind
 from trustbench.runs.models import Host, PlatformRow, Run
 
 DEFAULT_INTERVAL = timedelta(days=1)
@@ -92,9 +92,9 @@ class FleetHost(_Addressable, Base):
     """How long a run of this host counts as recent."""
     fresh_until: Mapped[datetime | None]
     """When its evidence goes stale, by the date of its last run and not by that run's arrival."""
-    checked: Mapped[Health | None]
+    checked: Mapped[HostHealth | None]
     """What the last analysis made of it. `HEALTH` adds what has happened since."""
-    alerted: Mapped[Health | None]
+    alerted: Mapped[HostHealth | None]
     """The trouble of which the team has been told."""
     pool: Mapped[str | None]
     """The `Pool.key` of its latest run at the last analysis."""
@@ -119,7 +119,7 @@ class FleetHost(_Addressable, Base):
 
     platform: Mapped[PlatformRow | None] = relationship(lazy="raise")
     if TYPE_CHECKING:
-        health: Mapped[Health]
+        health: Mapped[HostHealth]
 
     @property
     def name(self) -> str:
@@ -127,13 +127,13 @@ class FleetHost(_Addressable, Base):
 
 
 _HEALTH_BY_CAUSE = (
-    (FleetHost.cloned, Health.CLONED),
-    (FleetHost.silent_at < sa.func.now(), Health.SILENT),
-    (FleetHost.platform_id.is_(None) & FleetHost.fresh_until.is_(None), Health.AWAITING),
-    (FleetHost.checked.is_(None), Health.UNANALYSED),
-    (FleetHost.fresh_until < sa.func.now(), Health.STALE),
+    (FleetHost.cloned, HostHealth.CLONED),
+    (FleetHost.silent_at < sa.func.now(), HostHealth.SILENT),
+    (FleetHost.platform_id.is_(None) & FleetHost.fresh_until.is_(None), HostHealth.AWAITING),
+    (FleetHost.checked.is_(None), HostHealth.UNANALYSED),
+    (FleetHost.fresh_until < sa.func.now(), HostHealth.STALE),
 )
-HEALTH: sa.ColumnElement[Health] = sa.type_coerce(
+HEALTH: sa.ColumnElement[HostHealth] = sa.type_coerce(
     sa.case(
         # Written out, since PostgreSQL cannot group by an expression that has parameters.
         *((cause, sa.literal_column(f"'{health}'")) for cause, health in _HEALTH_BY_CAUSE),

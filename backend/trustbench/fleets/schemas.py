@@ -8,7 +8,7 @@ from pydantic import AfterValidator, ConfigDict, Field
 from trustbench.fleets.vocabulary import (
     Fact,
     GateVerdict,
-    Health,
+    HostHealth,
     HostState,
     IncidentStatus,
     Symptom,
@@ -127,7 +127,7 @@ class FleetHostOut(Schema):
     silent: bool
     cloned: bool
     """More than one machine uses its key."""
-    health: Health | None
+    health: HostHealth | None
     """Null unless it is active."""
     health_why: str | None
     advisories: list[str]
@@ -294,7 +294,7 @@ class Backlog(Schema):
 
 
 class HealthCount(Schema):
-    health: Health
+    health: HostHealth
     why: str
     hosts: int
 
@@ -355,7 +355,7 @@ class GateQuestion(HostSelection):
 class GateHost(Schema):
     id: str
     name: str
-    health: Health
+    health: HostHealth
     why: str
     url: str
 

@@ -67,7 +67,7 @@ class Symptom(StrEnum):
     """Attempts fail, or it can no longer be measured."""
 
 
-class Health(StrEnum):
+class HostHealth(StrEnum):
     """What is known of an active host. Only `well` is evidence for a gate."""
 
     WELL = "well"
@@ -89,20 +89,26 @@ class Health(StrEnum):
 
 
 _WHY = {
-    Health.WELL: "measured lately and found well",
-    Health.AFFECTED: "in an open incident",
-    Health.DOUBTFUL: "worse than the baseline, though not yet for long",
-    Health.UNCOMPARED: "slower on a new profile or transport",
-    Health.UNANALYSED: "waiting for analysis",
-    Health.ERRATIC: "worse in the latest run, perhaps by chance",
-    Health.UNMEASURED: "missing most of the usual series",
-    Health.SILENT: "silent",
-    Health.STALE: "delivering old runs, from a spool or a wrong clock",
-    Health.CLONED: "sharing a key with another machine",
-    Health.AWAITING: "awaiting a first run",
+    HostHealth.WELL: "measured lately and found well",
+    HostHealth.AFFECTED: "in an open incident",
+    HostHealth.DOUBTFUL: "worse than the baseline, though not yet for long",
+    HostHealth.UNCOMPARED: "slower on a new profile or transport",
+    HostHealth.UNANALYSED: "waiting for analysis",
+    HostHealth.ERRATIC: "worse in the latest run, perhaps by chance",
+    HostHealth.UNMEASURED: "missing most of the usual series",
+    HostHealth.SILENT: "silent",
+    HostHealth.STALE: "delivering old runs, from a spool or a wrong clock",
+    HostHealth.CLONED: "sharing a key with another machine",
+    HostHealth.AWAITING: "awaiting a first run",
 }
 
-UNSEEN = (Health.UNMEASURED, Health.SILENT, Health.STALE, Health.CLONED, Health.AWAITING)
+UNSEEN = (
+    HostHealth.UNMEASURED,
+    HostHealth.SILENT,
+    HostHealth.STALE,
+    HostHealth.CLONED,
+    HostHealth.AWAITING,
+)
 """Nothing recent speaks for or against such a host."""
 
 

@@ -3101,7 +3101,7 @@ export interface components {
              */
             cloned: boolean;
             /** @description Null unless it is active. */
-            health: components["schemas"]["trustbench__fleets__vocabulary__Health"] | null;
+            health: components["schemas"]["HostHealth"] | null;
             /** Health Why */
             health_why: string | null;
             /**
@@ -3170,7 +3170,7 @@ export interface components {
              */
             cloned: boolean;
             /** @description Null unless it is active. */
-            health: components["schemas"]["trustbench__fleets__vocabulary__Health"] | null;
+            health: components["schemas"]["HostHealth"] | null;
             /** Health Why */
             health_why: string | null;
             /**
@@ -3304,7 +3304,7 @@ export interface components {
             id: string;
             /** Name */
             name: string;
-            health: components["schemas"]["trustbench__fleets__vocabulary__Health"];
+            health: components["schemas"]["HostHealth"];
             /** Why */
             why: string;
             /** Url */
@@ -3324,15 +3324,18 @@ export interface components {
          * @enum {string}
          */
         GateVerdict: "pass" | "fail" | "wait";
-        /**
-         * Health
-         * @description What is known of an active host. Only `well` is evidence for a gate.
-         * @enum {string}
-         */
-        "Health-Input": "well" | "affected" | "doubtful" | "uncompared" | "unanalysed" | "erratic" | "unmeasured" | "silent" | "stale" | "cloned" | "awaiting-first-run";
+        /** Health */
+        Health: {
+            /**
+             * Status
+             * @default ok
+             * @constant
+             */
+            status: "ok";
+        };
         /** HealthCount */
         HealthCount: {
-            health: components["schemas"]["trustbench__fleets__vocabulary__Health"];
+            health: components["schemas"]["HostHealth"];
             /** Why */
             why: string;
             /** Hosts */
@@ -3419,6 +3422,12 @@ export interface components {
             /** Rack */
             rack: string[];
         };
+        /**
+         * HostHealth
+         * @description What is known of an active host. Only `well` is evidence for a gate.
+         * @enum {string}
+         */
+        HostHealth: "well" | "affected" | "doubtful" | "uncompared" | "unanalysed" | "erratic" | "unmeasured" | "silent" | "stale" | "cloned" | "awaiting-first-run";
         /** HostHistory */
         HostHistory: {
             series: components["schemas"]["HistorySeries"] | null;
@@ -5628,21 +5637,6 @@ export interface components {
              */
             agrees: boolean | null;
         };
-        /**
-         * Health
-         * @description What is known of an active host. Only `well` is evidence for a gate.
-         * @enum {string}
-         */
-        trustbench__fleets__vocabulary__Health: "well" | "affected" | "doubtful" | "uncompared" | "unanalysed" | "erratic" | "unmeasured" | "silent" | "stale" | "cloned" | "awaiting-first-run";
-        /** Health */
-        trustbench__web__health__Health: {
-            /**
-             * Status
-             * @default ok
-             * @constant
-             */
-            status: "ok";
-        };
         /** ProblemDetails */
         ProblemDetails: {
             /**
@@ -5689,7 +5683,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["trustbench__web__health__Health"];
+                    "application/json": components["schemas"]["Health"];
                 };
             };
             /** @description The request was refused */
@@ -6537,7 +6531,7 @@ export interface operations {
                 q?: string | null;
                 state?: components["schemas"]["HostState"];
                 flag?: ("silent" | "cloned" | "outlier") | null;
-                health?: components["schemas"]["Health-Input"] | null;
+                health?: components["schemas"]["HostHealth"] | null;
                 firmware?: string | null;
                 bios?: string | null;
                 kernel?: string | null;
@@ -6602,7 +6596,7 @@ export interface operations {
                 q?: string | null;
                 state?: components["schemas"]["HostState"];
                 flag?: ("silent" | "cloned" | "outlier") | null;
-                health?: components["schemas"]["Health-Input"] | null;
+                health?: components["schemas"]["HostHealth"] | null;
                 firmware?: string | null;
                 bios?: string | null;
                 kernel?: string | null;

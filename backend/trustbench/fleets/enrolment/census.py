@@ -11,7 +11,7 @@ from trustbench.fleets.models import HEALTH, FleetHost
 from trustbench.fleets.schemas import (
     HostCounts,
 )
-from trustbench.fleets.vocabulary import Health, HostState
+from trustbench.fleets.vocabulary import HostHealth, HostState
 
 
 class Census(NamedTuple):
@@ -19,12 +19,12 @@ class Census(NamedTuple):
     firmware: dict[str, Counter[str | None]]
     """Active hosts by platform, then by firmware."""
     advisories: Counter[str]
-    health: dict[str | None, Counter[Health]]
+    health: dict[str | None, Counter[HostHealth]]
     """Active hosts by platform."""
 
     @property
-    def by_health(self) -> Counter[Health]:
-        return sum(self.health.values(), Counter[Health]())
+    def by_health(self) -> Counter[HostHealth]:
+        return sum(self.health.values(), Counter[HostHealth]())
 
 
 def census(session: Session, team_id: int) -> Census:
@@ -33,7 +33,7 @@ def census(session: Session, team_id: int) -> Census:
     query = sa.select(*alike, HEALTH.label("health"), sa.func.count().label("hosts"), *flagged)
     counts: Counter[str] = Counter()
     firmware: dict[str, Counter[str | None]] = defaultdict(Counter)
-    health: dict[str | None, Counter[Health]] = defaultdict(Counter)
+    health: dict[str | None, Counter[HostHealth]] = defaultdict(Counter)
     advisories: Counter[str] = Counter()
     for row in session.execute(query.filter_by(team_id=team_id).group_by(*alike, "health")):
         counts[row.state] += row.hosts

@@ -21,7 +21,7 @@ from trustbench.fleets.history.timeline import Timeline, Track
 from trustbench.fleets.incidents.ledger import LEVEL, Ledger
 from trustbench.fleets.models import Baseline, FleetHost
 from trustbench.fleets.schemas import HostSelection
-from trustbench.fleets.vocabulary import Health, HostState, Symptom
+from trustbench.fleets.vocabulary import HostHealth, HostState, Symptom
 
 # One run in some other way, such as a first try by hand, sets no standard.
 _RUNS_TO_ESTABLISH = 2
@@ -108,9 +108,9 @@ def incomparable(timeline: Timeline, baselines: Baselines) -> tuple[Mask, Mask]:
 
 def accept_new_ways(session: Session, team_id: int, wanted: HostSelection) -> int:
     """Makes the way in which hosts now measure their standard, and returns how many they are."""
-    doubted = FleetHost.checked.in_([Health.UNCOMPARED, Health.UNMEASURED]) & FleetHost.pool.is_not(
-        None
-    )
+    doubted = FleetHost.checked.in_(
+        [HostHealth.UNCOMPARED, HostHealth.UNMEASURED]
+    ) & FleetHost.pool.is_not(None)
     now = datetime.now(UTC)
     tracks = sa.select(
         FleetHost.id, FleetHost.pool, sa.literal(now), sa.literal(now), sa.literal(b"")

@@ -10,7 +10,7 @@ from trustbench.fleets.incidents.baselines import incomparable
 from trustbench.fleets.incidents.cases import Look
 from trustbench.fleets.incidents.casework import Review
 from trustbench.fleets.models import FleetHost
-from trustbench.fleets.vocabulary import Health, HostState
+from trustbench.fleets.vocabulary import HostHealth, HostState
 
 _HOSTS_AT_ONCE = 500
 _COLUMNS = FleetHost.id, FleetHost.checked, FleetHost.pool, FleetHost.versions, FleetHost.changed_at
@@ -20,12 +20,12 @@ def record(look: Look, review: Review) -> None:
     timeline, session = look.timeline, look.session
     worse, lacking = incomparable(timeline, look.baselines)
     worst_first = {
-        Health.AFFECTED: np.isin(list(timeline.places), list(review.affected)),
-        Health.DOUBTFUL: review.lapses.doubtful,
-        Health.UNCOMPARED: worse,
-        Health.ERRATIC: review.lapses.erratic,
-        Health.UNMEASURED: lacking,
-        Health.WELL: np.ones(len(timeline.places), dtype=bool),
+        HostHealth.AFFECTED: np.isin(list(timeline.places), list(review.affected)),
+        HostHealth.DOUBTFUL: review.lapses.doubtful,
+        HostHealth.UNCOMPARED: worse,
+        HostHealth.ERRATIC: review.lapses.erratic,
+        HostHealth.UNMEASURED: lacking,
+        HostHealth.WELL: np.ones(len(timeline.places), dtype=bool),
     }
     healths, found = list(worst_first), np.argmax(list(worst_first.values()), axis=0)
 
@@ -42,7 +42,7 @@ def record(look: Look, review: Review) -> None:
             known = host._asdict()
             if (place := timeline.places.get(host.id)) is None:
                 # Its runs are deleted. If it was only just restored, another look is due.
-                now = known | {"checked": Health.UNMEASURED}
+                now = known | {"checked": HostHealth.UNMEASURED}
             else:
                 now = known | {"checked": healths[found[place]]} | _setup(timeline, place, known)
             if now != known:

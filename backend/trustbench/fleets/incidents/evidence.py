@@ -9,11 +9,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from trustbench.fleets.vocabulary import UNSEEN, GateVerdict, Health
+from trustbench.fleets.vocabulary import UNSEEN, GateVerdict, HostHealth
 from trustbench.fleets.wording import counted
 
 DEFAULT_HOSTS = 5
-_BLOCKING = (Health.DOUBTFUL, Health.UNCOMPARED, Health.UNANALYSED)
+_BLOCKING = (HostHealth.DOUBTFUL, HostHealth.UNCOMPARED, HostHealth.UNANALYSED)
 # More than this are too many for chance. In a fleet of twelve or fewer, so is one.
 _ERRATIC_SHARE = 0.08
 
@@ -23,7 +23,7 @@ class Platform:
     """Its selected hosts."""
 
     hosts: int = 0
-    judged: Counter[Health] = field(default_factory=Counter)
+    judged: Counter[HostHealth] = field(default_factory=Counter)
     """Those that the question is about."""
     vouched: int = 0
     """Those of them that are evidence for it."""
@@ -32,14 +32,17 @@ class Platform:
 @dataclass(frozen=True)
 class Evidence:
     platforms: Mapping[str | None, Platform]
-    others_unseen: Counter[Health] = field(default_factory=Counter)
+    others_unseen: Counter[HostHealth] = field(default_factory=Counter)
     """Hosts out of sight that may have taken the change since they were last seen."""
     subject: str = "recently"
 
     @staticmethod
-    def of_fleet(health: Mapping[str | None, Counter[Health]]) -> "Evidence":
+    def of_fleet(health: Mapping[str | None, Counter[HostHealth]]) -> "Evidence":
         return Evidence(
-            {name: Platform(each.total(), each, each[Health.WELL]) for name, each in health.items()}
+            {
+                name: Platform(each.total(), each, each[HostHealth.WELL])
+                for name, each in health.items()
+            }
         )
 
     @property
@@ -51,7 +54,7 @@ class Evidence:
         return sum(each.vouched for each in self.platforms.values())
 
     @property
-    def health(self) -> Counter[Health]:
+    def health(self) -> Counter[HostHealth]:
         return sum((each.judged for each in self.platforms.values()), self.others_unseen)
 
     @property
@@ -91,12 +94,12 @@ def judge(
     doubts = _cannot_vouch(health)
     if any(health[each] for each in _BLOCKING) or unseen > allowed:
         return wait(doubts)
-    if health[Health.ERRATIC] > _ERRATIC_SHARE * health.total():
+    if health[HostHealth.ERRATIC] > _ERRATIC_SHARE * health.total():
         return wait(doubts)
     if vouched < (needed := needed or evidence.default_hosts):
         return wait(f"{measured}, of {needed:,} needed. {doubts}".strip())
     for name, platform in evidence.platforms.items():
-        looks_worse = platform.judged[Health.ERRATIC] or platform.judged[Health.AFFECTED]
+        looks_worse = platform.judged[HostHealth.ERRATIC] or platform.judged[HostHealth.AFFECTED]
         if (
             name
             and platform.judged
@@ -113,8 +116,8 @@ def _unseen_allowed(hosts: int) -> int:
     return min(hosts // 20, 5 + hosts // 100)
 
 
-def _cannot_vouch(health: Counter[Health]) -> str:
-    troubles = [each for each in Health if health[each] and each is not Health.WELL]
+def _cannot_vouch(health: Counter[HostHealth]) -> str:
+    troubles = [each for each in HostHealth if health[each] and each is not HostHealth.WELL]
     if not troubles:
         return ""
     hosts = counted(sum(health[each] for each in troubles), "host")

@@ -8,13 +8,13 @@ from sqlalchemy.orm import Session
 from trustbench.accounts.models import Team
 from trustbench.alerts import Event, notify
 from trustbench.fleets.models import HEALTH, Analysis, FleetHost
-from trustbench.fleets.vocabulary import Health, HostState
+from trustbench.fleets.vocabulary import HostHealth, HostState
 from trustbench.fleets.wording import counted
 
 PAUSE = timedelta(hours=1)
 """Hosts fall due one by one, so an outage would otherwise send an alert for each."""
 
-_TROUBLES = (Health.SILENT, Health.STALE, Health.CLONED, Health.UNCOMPARED)
+_TROUBLES = (HostHealth.SILENT, HostHealth.STALE, HostHealth.CLONED, HostHealth.UNCOMPARED)
 _NAMED = 20
 _UNTOLD = (
     (FleetHost.state == HostState.ACTIVE)
@@ -25,7 +25,7 @@ _UNTOLD = (
 
 def call_rolls(session: Session) -> None:
     """Commits for each team. A host is announced once, until it has been well again."""
-    well = sa.select(FleetHost.id).where(FleetHost.alerted.is_not(None), HEALTH == Health.WELL)
+    well = sa.select(FleetHost.id).where(FleetHost.alerted.is_not(None), HEALTH == HostHealth.WELL)
     back = FleetHost.id.in_(well.with_for_update(skip_locked=True, key_share=True))
     session.execute(sa.update(FleetHost).where(back).values(alerted=None))
     session.commit()
@@ -42,7 +42,7 @@ def call_rolls(session: Session) -> None:
         session.commit()
 
 
-def _tell(session: Session, team: Team, health: Health) -> None:
+def _tell(session: Session, team: Team, health: HostHealth) -> None:
     untold = sa.select(FleetHost.id).where(
         FleetHost.team_id == team.id, _UNTOLD, FleetHost.health == health
     )
@@ -54,7 +54,7 @@ def _tell(session: Session, team: Team, health: Health) -> None:
     named = session.scalars(sa.select(FleetHost).where(FleetHost.id.in_(ids[:_NAMED]))).all()
     more = f" and {len(ids) - len(named):,} more" if len(ids) > len(named) else ""
     event = Event(
-        type="hosts.silent" if health is Health.SILENT else "hosts.unvouched",
+        type="hosts.silent" if health is HostHealth.SILENT else "hosts.unvouched",
         title=f"{counted(len(ids), 'host')} {'is' if len(ids) == 1 else 'are'} {health.why}",
         text=", ".join(sorted(host.name for host in named)) + more,
         path=f"/teams/{team.public_id}/hosts?health={health}",

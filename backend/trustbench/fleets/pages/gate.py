@@ -20,7 +20,7 @@ from trustbench.fleets.vocabulary import (
     UNSETTLED,
     Fact,
     GateVerdict,
-    Health,
+    HostHealth,
     HostState,
     IncidentStatus,
 )
@@ -29,7 +29,7 @@ from trustbench.fleets.wording import counted
 HOSTS_SHOWN = 20
 _WORST_FIRST = (GateVerdict.FAIL, GateVerdict.WAIT, GateVerdict.PASS)
 
-_OUT_OF_SIGHT = (Health.SILENT, Health.STALE, Health.CLONED)
+_OUT_OF_SIGHT = (HostHealth.SILENT, HostHealth.STALE, HostHealth.CLONED)
 
 _Condition = sa.ColumnElement[bool]
 
@@ -130,15 +130,15 @@ def ask(
 
 def _of_fleet(asking: _Asking) -> _Answer:
     query = sa.select(FleetHost.platform_id, HEALTH.label("health"), sa.func.count())
-    health: dict[str | None, Counter[Health]] = defaultdict(Counter)
+    health: dict[str | None, Counter[HostHealth]] = defaultdict(Counter)
     for platform, each, n in asking.session.execute(
         query.where(asking.selection).group_by(FleetHost.platform_id, "health")
     ):
         health[platform][each] = n
     found, incidents = Evidence.of_fleet(health), asking.incidents_of()
-    reporting = found.selected - found.health[Health.SILENT] - found.health[Health.AWAITING]
+    reporting = found.selected - found.health[HostHealth.SILENT] - found.health[HostHealth.AWAITING]
     judgement = asking.judge(found, len(incidents))
-    return _Answer(judgement, reporting, found.selected, incidents, HEALTH != Health.WELL)
+    return _Answer(judgement, reporting, found.selected, incidents, HEALTH != HostHealth.WELL)
 
 
 def _of_change(asking: _Asking, fact: Fact, to: str) -> _Answer:
@@ -178,7 +178,7 @@ def _of_change(asking: _Asking, fact: Fact, to: str) -> _Answer:
             )
 
     unvouched = (
-        (has_it & (HEALTH != Health.WELL))
+        (has_it & (HEALTH != HostHealth.WELL))
         | HEALTH.in_(_OUT_OF_SIGHT)
         | (has_it & changed_at.is_(None) & hosts.FLAGS["outlier"])
     )
@@ -214,7 +214,7 @@ def _count(
         platform.hosts += row.hosts
         if row.has_it:
             platform.judged[row.health] += row.hosts
-            platform.vouched += row.hosts * (row.health is Health.WELL and row.compared)
+            platform.vouched += row.hosts * (row.health is HostHealth.WELL and row.compared)
             count.lagging += row.hosts * (row.lags and not row.compared)
         elif row.health in _OUT_OF_SIGHT:
             count.evidence.others_unseen[row.health] += row.hosts
@@ -251,6 +251,6 @@ def _doubt(asking: _Asking, count: _Count, change: str) -> Judgement | None:
 
 
 def _describe(host: FleetHost, team_url: str) -> GateHost:
-    why = "slower than identical machines" if host.health is Health.WELL else host.health.why
+    why = "slower than identical machines" if host.health is HostHealth.WELL else host.health.why
     url = f"{team_url}/hosts/{host.public_id}"
     return GateHost(id=host.public_id, name=host.name, health=host.health, why=why, url=url)

@@ -19,7 +19,7 @@ from trustbench.fleets.enrolment.hosts import (
 from trustbench.fleets.history.reading import COLUMN_FACTS
 from trustbench.fleets.models import FleetHost, Incident, IncidentHost
 from trustbench.fleets.schemas import FleetHostList, FleetHostOut, HostFacets, HostSelection
-from trustbench.fleets.vocabulary import Health, HostState
+from trustbench.fleets.vocabulary import HostHealth, HostState
 from trustbench.problems import Problem
 from trustbench.runs.models import PlatformRow
 from trustbench.web.spreadsheet import write_csv
@@ -55,7 +55,7 @@ class HostFilters(HostSelection):
     `key=value` looks in that label alone."""
     state: HostState = HostState.ACTIVE
     flag: Flag | None = None
-    health: Health | None = None
+    health: HostHealth | None = None
     firmware: str | None = None
     bios: str | None = None
     kernel: str | None = None

@@ -23,7 +23,7 @@ from trustbench.fleets.schemas import (
     PublicComparison,
     VersionCount,
 )
-from trustbench.fleets.vocabulary import UNSETTLED, Health, HostState
+from trustbench.fleets.vocabulary import UNSETTLED, HostHealth, HostState
 from trustbench.fleets.wording import series_fields
 from trustbench.method.pool import Pool
 from trustbench.method.selection import in_view
@@ -69,8 +69,8 @@ def overview(session: Session, team_id: int) -> FleetOverview:
         reason=judgement.reason,
         unvouched=[
             HealthCount(health=each, why=each.why, hosts=health[each])
-            for each in Health
-            if health[each] and each is not Health.WELL
+            for each in HostHealth
+            if health[each] and each is not HostHealth.WELL
         ],
         backlog=progress.backlog,
         hosts=counts,

@@ -10,7 +10,7 @@ from trustbench.fleets.history.progress import progress_of
 from trustbench.fleets.incidents import records
 from trustbench.fleets.incidents.evidence import Evidence, judge
 from trustbench.fleets.models import IncidentHost
-from trustbench.fleets.vocabulary import UNSETTLED, GateVerdict, Health, HostState
+from trustbench.fleets.vocabulary import UNSETTLED, GateVerdict, HostHealth, HostState
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -33,7 +33,7 @@ def exposition(session: Session, team_id: int) -> bytes:
         gauge("hosts_health", "Active hosts by what is known.", "health"),
         found.by_health,
     )
-    for state_of_health in Health:
+    for state_of_health in HostHealth:
         by_health.labels(state_of_health).set(health[state_of_health])
     inventory = gauge("platform_hosts", "Active hosts by platform.", "platform", "firmware")
     for platform, versions in found.firmware.items():
