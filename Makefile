@@ -109,8 +109,10 @@ format: $(VENV) $(NODE_MODULES) ## Format all code
 	cd agent && cargo fmt --all
 	cd agent/fuzz && cargo fmt
 
-generate: $(VENV) ## Write the agent's table of references again
+generate: $(VENV) ## Write the agent's table of references, and docs/generated, again
 	.venv/bin/python scripts/generate_agent_table.py
+	@$(MAKE) --no-print-directory agent
+	.venv/bin/python scripts/generate_docs.py
 
 LOCK := .venv/bin/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
 	--custom-compile-command "make lock" pyproject.toml

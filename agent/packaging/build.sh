@@ -34,7 +34,7 @@ root=$work/files
 
 install -D -m 755 "$agent" "$root/usr/bin/trustbench-agent"
 install -D -m 644 "$here/defaults" "$root/etc/default/trustbench-agent"
-install -D -m 644 "$here/../../docs/fleet-agent.md" "$root/usr/share/doc/trustbench-agent/fleet-agent.md"
+install -D -m 644 "$here/../../docs/fleets.md" "$root/usr/share/doc/trustbench-agent/fleets.md"
 
 install_unit() {
     mkdir -p "$root$1"

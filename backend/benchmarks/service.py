@@ -1,6 +1,6 @@
 """Measures the service on synthetic databases of two sizes, and prints each target's verdict.
 
-`make bench` runs it, and docs/performance.md gives the method.
+`make bench` runs it, and docs/measurements.md gives the method.
 """
 
 import argparse

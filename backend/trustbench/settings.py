@@ -34,13 +34,13 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="TRUSTBENCH_", env_ignore_empty=True, frozen=True)
 
     database_url: str | None = Field(default=None, repr=False)
-    """A PostgreSQL address."""
+    """Such as `postgresql://user:password@host/trustbench`. The separate parts need it."""
 
     data_dir: Path | None = None
     """The folder of an embedded database, for commands run without a `database_url`."""
 
     broker_url: str | None = Field(default=None, repr=False)
-    """Celery's broker. Without one, messages go through the database."""
+    """Celery's broker, such as `redis://host/0`. Without one, messages go through the database."""
 
     public_url: HttpUrl | None = None
     """Where people reach this instance. Without one, links follow the request's Host header."""
@@ -52,8 +52,10 @@ class Settings(BaseSettings):
     """The OpenID Connect provider. Without one, there is no single sign-on."""
 
     oidc_client_id: str | None = None
+    """This instance's id at that provider."""
 
     oidc_client_secret: str | None = Field(default=None, repr=False)
+    """This instance's secret at that provider."""
 
     oidc_name: str = "single sign-on"
     """Completes the button "Sign in with"."""
@@ -65,7 +67,9 @@ class Settings(BaseSettings):
     """`off` leaves single sign-on as the only way in."""
 
     smtp_url: _SmtpUrl | None = Field(default=None, repr=False)
-    """The mail server, such as `smtp://user:password@host:587`. Without one, no mail is sent."""
+    """The mail server, such as `smtp://user:password@host:587`. Without one, no mail is sent.
+    `smtp` uses STARTTLS except to loopback, `smtps` uses TLS, and `smtp+plain` uses none.
+    Percent-encode the password."""
 
     mail_from: str | None = Field(default=None, pattern=r"^[^\r\n]+@[^\r\n]+$")
     """The sender of mail. Without one, `trustbench@` the host of `public_url`."""
@@ -116,6 +120,7 @@ class Settings(BaseSettings):
     """Addresses and networks whose X-Forwarded-For and X-Forwarded-Proto are believed."""
 
     log_format: Literal["text", "json"] = "text"
+    """`json` writes each event as one line of JSON."""
 
     metrics_token: str | None = Field(default=None, min_length=16, repr=False)
     """The bearer token that opens `/metrics`. Without one, that address is not served."""

@@ -1,4 +1,4 @@
-# One agent on each Linux node. docs/installing.md says how to make its image and its secret.
+# One agent on each Linux node. docs/fleets.md says how to make its image and its secret.
 apiVersion: v1
 kind: Namespace
 metadata:

@@ -1,4 +1,4 @@
-"""The lines of a dump, as docs/open-data.md defines them."""
+"""The lines of a dump, as docs/api.md defines them."""
 
 import hashlib
 from datetime import datetime

@@ -1,6 +1,6 @@
 """Whether an endorsement key comes from a vendor that the operator trusts.
 
-See docs/authorities.md.
+See docs/trust.md.
 """
 
 from trustbench.trust.authorities.verdicts import EkVerdict, check_ek

@@ -1,4 +1,4 @@
-"""Whether a TDX quote vouches for a run. See docs/authorities.md."""
+"""Whether a TDX quote vouches for a run. See docs/trust.md."""
 
 from trustbench.trust.tdx.verdicts import QuoteVerdict, check_quote
 

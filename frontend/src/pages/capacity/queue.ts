@@ -3,7 +3,7 @@
  *
  * With one worker this is the Pollaczek-Khinchine waiting time, solved numerically. With more, a request waits with
  * Erlang's C probability, and then as long as it would for one worker that is k times as fast. Both steps are exact
- * for exponential service times. docs/capacity.md gives the agreement with a simulation.
+ * for exponential service times. docs/measurements.md gives the agreement with a simulation.
  */
 
 export interface Pool {

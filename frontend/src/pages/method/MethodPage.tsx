@@ -14,6 +14,7 @@ import "./method.css";
 
 const SECTIONS = {
   measuring: "Measuring",
+  verdict: "The verdict",
   classes: "Kinds of TPM",
   ranking: "Ranking",
   tiers: "What is proven",
@@ -26,7 +27,7 @@ const REFERENCES = [
   [
     "TPMScan",
     "https://github.com/crocs-muni/tpmscan-dataset",
-    "CRoCS, Masaryk University, 2024. Raw tpm2-algtest samples of the commands that the agent times, so they are ranked. Duplicates count once, and runs with a resource manager’s overhead are kept apart.",
+    "CRoCS, Masaryk University, 2024. These runs time the same commands as the agent, so they are ranked. Duplicates count once.",
   ],
   [
     "JCAlgTest results",
@@ -43,6 +44,11 @@ const REFERENCES = [
     "attested-tls-benchmarks",
     "https://github.com/flashbots/attested-tls-benchmarks",
     "Flashbots, 2026. TDX quote generation and verification. Cited.",
+  ],
+  [
+    "linux-svsm",
+    "https://github.com/svsm-vtpm/linux-svsm",
+    "2022. Virtual TPMs in a confidential guest, timed as whole programs. Cited.",
   ],
   [
     "TrustVisor",
@@ -94,22 +100,46 @@ export default function MethodPage() {
       </nav>
       <div className="page prose">
         <PageHeader title="Method">
-          Machines send raw, signed timings; the service computes every statistic, gives each device one vote, and ranks
-          only like with like.
+          Machines send their raw timings, signed. The service works out every figure from them, and ranks only like
+          with like.
         </PageHeader>
         <Section {...section("measuring")}>
           <ul>
             <li>
-              A TPM sample is one command’s round trip, after a warm-up. Answers are checked outside the timer, and
-              failures and retries are counted apart.
+              A TPM sample is the time that one command takes, after a warm-up. Its answer is checked outside the timer.
+              Failures and retries are counted apart.
             </li>
             <li>Every host verifies the same standard TDX quote, with its certificates already in memory.</li>
             <li>
-              TLS is version 1.3 with X25519, ECDSA P-256 and AES-256-GCM, with a full handshake each time. Single and
-              nested rounds are interleaved.
+              TLS is version 1.3 with X25519, ECDSA P-256 and AES-256-GCM. Every handshake is a full one. Uploads
+              through one layer and through two take turns, so that both meet the same conditions.
             </li>
             <li>Throughput is work divided by elapsed time, never a mean of rates.</li>
-            <li>What a machine cannot do is reported with the reason. No stand-in is filed under the real name.</li>
+            <li>What a machine cannot do is reported with the reason.</li>
+          </ul>
+        </Section>
+        <Section {...section("verdict")} note="Every run ends with one, in the terminal and on its page.">
+          <ul>
+            <li>
+              A TPM is compared with its peers, which are other machines of its generation. Where there are too few, the
+              search widens to its family. The verdict says who the peers were.
+            </li>
+            <li>
+              An operation counts as slower or faster only if the difference matters, and lies outside what the peers
+              usually show.
+            </li>
+            <li>
+              The operations then vote, so one odd result does not make a machine slow. The exception is an operation
+              that is far out.
+            </li>
+            <li>
+              A comparison with another system or another generation is marked as indicative. It needs a wider
+              difference.
+            </li>
+            <li>
+              A stall is one command that takes far longer than usual. Stalls are counted apart, because a median hides
+              them.
+            </li>
           </ul>
         </Section>
         <Section
@@ -134,7 +164,7 @@ export default function MethodPage() {
         </Section>
         <Section
           {...section("tiers")}
-          note="Every figure carries its tier. The processor’s identity is always self-reported."
+          note="A run’s tier says how much of it is proven. The name of its processor is always the machine’s own word."
         >
           <Table label="Tiers" columns={["Tier", "Proves", "Does not prove"]}>
             <tbody>
@@ -154,14 +184,13 @@ export default function MethodPage() {
             operation is witnessed.
           </p>
           <p>
-            <strong>Quarantine.</strong> A run that is physically impossible, is far outside its family, has samples
-            that cannot fit its duration, claims hardware over a socket or is contradicted by its TPM’s clock counts on
-            no board until an operator approves it. Its page gives the reason.
+            <strong>Quarantine.</strong> A run that cannot be true counts on no board until an operator approves it. It
+            may be impossibly fast, for example, or contradict its TPM’s clock. Its page gives the reason.
           </p>
         </Section>
         <Section
           {...section("references")}
-          note="A new instance starts with figures from these sources, unless its operator leaves them out. None is invented."
+          note="A new instance starts with published figures, chiefly from these sources. A cited figure stands beside the ranks and never in them. Each names its source."
         >
           <ul>
             {REFERENCES.map(([name, url, use]) => (
@@ -176,8 +205,8 @@ export default function MethodPage() {
         </Section>
         <Section {...section("data")}>
           <p>
-            Every public run with its raw samples, as gzipped JSON lines. Submitted runs are under CC BY 4.0. Each board
-            also exports CSV and JSON.
+            Each day’s file holds every public run with its raw samples, as gzipped JSON lines. Submitted runs are under
+            CC BY 4.0. Each board also exports CSV and JSON.
           </p>
           <Dumps />
         </Section>

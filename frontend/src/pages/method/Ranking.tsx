@@ -4,34 +4,38 @@ export function Ranking({ method }: { method: Schemas["Method"] }) {
   return (
     <ol>
       <li>
-        <strong>One device, one vote:</strong> the median of its last {method.recent_runs} runs on its latest firmware.
+        <strong>Each device has one vote.</strong> The vote is the median of its last {method.recent_runs} runs on its
+        latest firmware.
       </li>
       <li>
-        <strong>A platform’s figure</strong> is the median vote. From {method.devices_for_interval} devices it has a{" "}
-        {method.confidence * 100}% interval, from order statistics; with fewer it is provisional.
+        <strong>A platform’s figure is its median vote.</strong> A platform is one kind of hardware, such as a model of
+        chip. With {method.devices_for_interval} devices the figure gets a {method.confidence * 100}% interval. With
+        fewer it is provisional.
       </li>
       <li>
-        <strong>Ties.</strong> Platforms share a rank when none of them can be told from the others. TPM drivers poll,
-        so hardware TPMs within {method.polling_gap_ms} ms tie too.
+        <strong>Platforms that cannot be told apart share a rank.</strong> A TPM’s driver only checks for an answer now
+        and then. So hardware TPMs within {method.polling_gap_ms} ms of each other also tie.
       </li>
       <li>
-        <strong>Like with like.</strong> Direct access, a resource manager, Windows, passthrough and the quick profile
-        are ranked apart. A platform that was only measured another way is listed below the ranks.
+        <strong>Only like is ranked with like.</strong> Runs on Windows, through a resource manager or with the quick
+        profile each have their own ranking. So do chips that are passed through to a virtual machine. A platform that
+        was only measured in another way is listed below the ranks.
       </li>
       <li>
-        <strong>Trusted first.</strong> Keys are free, so anyone could sign invented numbers. A board opens on its
-        trusted results where they hold {method.trusted_platforms_to_rank} platforms, with the community’s figure beside
-        each. On every page, an unproven figure only fills a gap, and never replaces a trusted one.
+        <strong>Trusted results come first.</strong> Anyone can make a key and sign invented numbers. A result is
+        trusted if it comes from a published study, proves its hardware or has the operator’s approval. Other results
+        are ranked only while a board has fewer than {method.trusted_platforms_to_rank} trusted platforms. They never
+        replace a trusted figure.
       </li>
       <li>
-        <strong>No source dominates.</strong> In one row, an address or team casts at most {method.caps.sender}{" "}
-        community votes, or {method.caps["cloud-tpm"]} for verified cloud TPMs, and a TDX machine casts{" "}
-        {method.caps["tdx-machine"]}. Hosts that prove the same TPM are one device.
+        <strong>No sender dominates.</strong> One address or team has at most {method.caps.sender} unproven votes in a
+        row. It has {method.caps["cloud-tpm"]} from verified cloud TPMs. All the TDX guests on one machine have{" "}
+        {method.caps["tdx-machine"]}. Hosts that prove the same TPM count as one device.
       </li>
       <li>
-        <strong>The score</strong> is 100 times the geometric mean of speed against a fixed baseline, Infineon’s
-        SLB9670, over random numbers, SHA-256, ECDSA and RSA signatures and ECC key creation. A platform that lacks one
-        has no score.
+        <strong>The score sums up five operations.</strong> They are random numbers, SHA-256, two kinds of signature and
+        creating an ECC key. The score is the geometric mean of their speeds, with Infineon’s SLB9670 at 100. A platform
+        that lacks one of them has no score.
       </li>
     </ol>
   );

@@ -76,7 +76,7 @@ function Windows({ download }: { download?: Download }) {
         ) : (
           <>
             This site offers no download, so build the agent in a checkout of trustbench, as{" "}
-            <code>docs/windows.md</code> says, and go to its folder.
+            <code>docs/contributing.md</code> says, and go to its folder.
           </>
         )}
       </p>
