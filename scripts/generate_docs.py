@@ -56,7 +56,8 @@ def _commands(group: click.Group, path: str) -> Iterator[str]:
         if isinstance(command, click.Group):
             yield from _commands(command, words)
         elif command and not command.hidden:
-            own = click.Context(command, info_name=words, terminal_width=_WIDTH)
+            settings = main.context_settings
+            own = click.Context(command, info_name=words, terminal_width=_WIDTH, **settings)
             yield from _section(words, command.get_help(own))
 
 
