@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from trustbench.cli_database import data_option, session_for
+from trustbench.method.wording import counted
 from trustbench.references.build import build_references
 from trustbench.references.readers import BadFile, Notice, UnreadableError, read_path
 from trustbench.references.shipped import TABLE, as_published, shipped_references, write_table
@@ -49,7 +50,7 @@ def import_command(paths: tuple[Path, ...], data_dir: Path | None, dry_run: bool
         outcome = f"{new} new, {reading.found.total() - new} already stored"
     _tell(f"Read {_described(reading.found)}: {outcome}.")
     if reading.bad:
-        raise click.ClickException(f"{_counted(reading.bad, 'file')} could not be read.")
+        raise click.ClickException(f"{counted(reading.bad, 'file')} could not be read.")
 
 
 @click.group()
@@ -117,7 +118,7 @@ class _Reading:
 
     def _saw_file(self, source: str) -> None:
         self._files += 1
-        self._progress(f"{_counted(self._files, 'file')} so far, now {source}")
+        self._progress(f"{counted(self._files, 'file')} so far, now {source}")
 
     def _progress(self, message: str) -> None:
         if time.monotonic() - self._told_at >= _PROGRESS_SECONDS:
@@ -142,13 +143,7 @@ def _dry_run_lines(reference: Reference) -> Iterator[dict[str, object]]:
 
 
 def _described(found: Counter[type]) -> str:
-    return (
-        f"{_counted(found[ImportedRun], 'run')} and {_counted(found[CitedFigure], 'cited figure')}"
-    )
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return f"{counted(found[ImportedRun], 'run')} and {counted(found[CitedFigure], 'cited figure')}"
 
 
 def _tell(message: str) -> None:

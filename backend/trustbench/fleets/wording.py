@@ -6,6 +6,7 @@ from typing import Any
 from trustbench.catalog import Series
 from trustbench.fleets.schemas import FactChange, SeriesEffect
 from trustbench.fleets.vocabulary import Symptom
+from trustbench.method.wording import counted
 
 FLAT_PERCENT = 2.5
 
@@ -64,10 +65,6 @@ def _effect(effect: SeriesEffect, symptom: Symptom) -> str:
 
 def _ms(time: float) -> str:
     return f"{time:,.0f} ms" if time >= 1000 else f"{time:.3g} ms"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _controls(percent: float | None) -> str:

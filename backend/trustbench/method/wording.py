@@ -18,7 +18,7 @@ def listed(words: Sequence[str], most: int | None = None) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def multiple(ratio: float) -> str:

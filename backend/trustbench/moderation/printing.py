@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
+from trustbench.method.wording import counted
 from trustbench.moderation.marks import MARKS
 from trustbench.moderation.schemas import Case, CaseDetail, Entry, Log, Queue, SenderActivity
 
@@ -23,7 +24,7 @@ def queue_lines(queue: Queue) -> Iterator[str]:
         ],
     )
     shown = len(queue.cases)
-    yield f"{shown:,} of {_count(queue.total, 'run')}." if shown else "No run matches."
+    yield f"{shown:,} of {counted(queue.total, 'run')}." if shown else "No run matches."
 
 
 def case_lines(detail: CaseDetail) -> Iterator[str]:
@@ -112,18 +113,14 @@ def _selection(entry: Entry) -> str:
     for name, value in entry.selection.model_dump(mode="json", exclude_defaults=True).items():
         if isinstance(value, list):
             kind = name.removesuffix("s")
-            parts.append(f"{kind} {value[0]}" if len(value) == 1 else _count(len(value), kind))
+            parts.append(f"{kind} {value[0]}" if len(value) == 1 else counted(len(value), kind))
         else:
             parts.append(f"{name} {value}")
     return ", ".join(parts)
 
 
 def _changed(entry: Entry) -> str:
-    return _count(entry.changed, MARKS[entry.action].target)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return counted(entry.changed, MARKS[entry.action].target)
 
 
 def _time(moment: datetime) -> str:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from trustbench.fleets.vocabulary import UNSEEN, GateVerdict, HostHealth
-from trustbench.fleets.wording import counted
+from trustbench.method.wording import counted
 
 DEFAULT_HOSTS = 5
 _BLOCKING = (HostHealth.DOUBTFUL, HostHealth.UNCOMPARED, HostHealth.UNANALYSED)

@@ -20,7 +20,8 @@ from trustbench.fleets.incidents import records
 from trustbench.fleets.models import Incident
 from trustbench.fleets.schemas import IncidentOut
 from trustbench.fleets.vocabulary import UNSETTLED, IncidentStatus
-from trustbench.fleets.wording import counted, effect_in_full
+from trustbench.fleets.wording import effect_in_full
+from trustbench.method.wording import counted
 from trustbench.problems import Problem
 
 _EFFECTS_IN_ALERT = 10

@@ -9,7 +9,7 @@ from trustbench.accounts.models import Team
 from trustbench.alerts import Event, notify
 from trustbench.fleets.models import HEALTH, Analysis, FleetHost
 from trustbench.fleets.vocabulary import HostHealth, HostState
-from trustbench.fleets.wording import counted
+from trustbench.method.wording import counted
 
 PAUSE = timedelta(hours=1)
 """Hosts fall due one by one, so an outage would otherwise send an alert for each."""

@@ -24,7 +24,7 @@ from trustbench.fleets.vocabulary import (
     HostState,
     IncidentStatus,
 )
-from trustbench.fleets.wording import counted
+from trustbench.method.wording import counted
 
 HOSTS_SHOWN = 20
 _WORST_FIRST = (GateVerdict.FAIL, GateVerdict.WAIT, GateVerdict.PASS)

@@ -22,7 +22,7 @@ from trustbench.fleets.schemas import (
     GateQuestion,
     HostSelection,
 )
-from trustbench.fleets.wording import counted
+from trustbench.method.wording import counted
 from trustbench.problems import Problem
 from trustbench.runs.vocabulary import Visibility
 from trustbench.web.dependencies import SessionDep, SiteUrlDep
