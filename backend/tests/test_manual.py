@@ -5,6 +5,8 @@ import runpy
 import subprocess
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 FILES = subprocess.check_output(["git", "ls-files"], cwd=ROOT, text=True).splitlines()
 SOURCES = (".py", ".rs", ".ts", ".tsx", ".toml", ".sh", ".yaml", ".yml", ".ps1", ".service", ".cff")
@@ -33,6 +35,7 @@ def found_in(endings, pattern):
     return found
 
 
+@pytest.mark.slow  # It needs the built agent.
 def test_the_generated_pages_are_current():
     script = runpy.run_path(str(ROOT / "scripts/generate_docs.py"))
     written = {page.name: page.read_text("utf-8") for page in script["FOLDER"].iterdir()}
