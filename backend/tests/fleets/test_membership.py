@@ -147,3 +147,13 @@ def test_a_deleted_team_takes_its_private_runs_with_it(fleet, client, session, e
     session.commit()
     analyse_fleets(engine)
     assert session.scalars(sa.select(Run.public_id)).all() == [public]
+
+
+def test_a_receipt_names_a_page_that_shows_the_run(fleet, client):
+    fleet.enrol("a")
+    private, repeat = (client.post("/api/v1/runs", json=signed_run(host="a")) for _ in range(2))
+    assert (private.status_code, repeat.status_code) == (201, 200)
+    assert private.json()["url"] == repeat.json()["url"]
+    page = private.json()["url"].replace("http://testserver", "/api/v1")
+    assert fleet.browser.get(page).json()["id"] == private.json()["id"]
+    assert not client.get(page).is_success

@@ -28,7 +28,7 @@ def doubts(*measurements, **fields):
     parsed = parse(payload(list(measurements) or None, **fields))
     reading = summarise(parsed)
     found = (
-        *plausibility.contradictions(parsed, reading.facts, NOW),
+        *plausibility.contradictions(parsed, reading, NOW),
         *plausibility.too_fast(reading, BASELINE),
         *plausibility.too_slow(reading, BASELINE),
     )

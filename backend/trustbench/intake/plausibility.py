@@ -8,8 +8,7 @@ from trustbench.method.figure import is_possible, latency_ms, ops_per_s, ranked_
 from trustbench.method.scale import amount
 from trustbench.platforms import claimed_hardware
 from trustbench.rankings.store.spans import Span
-from trustbench.runs.facts import RunFacts
-from trustbench.runs.payload import Measurement, Payload
+from trustbench.runs.payload import Payload
 from trustbench.runs.reading import Reading
 from trustbench.runs.schemas import Reason
 from trustbench.runs.vocabulary import Transport
@@ -29,7 +28,7 @@ MANAGED_OVERHEAD_MS = 500
 _NS_PER_S = 10**9
 
 
-def contradictions(payload: Payload, facts: RunFacts, now: datetime) -> Iterator[Reason]:
+def contradictions(payload: Payload, reading: Reading, now: datetime) -> Iterator[Reason]:
     """What no honest run says, whatever its hardware."""
     if payload.finished_at > now + CLOCK_AHEAD:
         yield Reason(
@@ -38,7 +37,7 @@ def contradictions(payload: Payload, facts: RunFacts, now: datetime) -> Iterator
             "this service's clock. Check the host's clock.",
         )
 
-    tpm = facts.tpm_facts()
+    tpm = reading.facts.tpm_facts()
     if tpm and tpm.transport == Transport.SOCKET and (vendor := claimed_hardware(tpm)):
         yield Reason(
             code="hardware-over-socket",
@@ -46,7 +45,7 @@ def contradictions(payload: Payload, facts: RunFacts, now: datetime) -> Iterator
             "socket, as an emulator is.",
         )
 
-    needed_s = {each.series.key: _least_seconds(each) for each in payload.measurements if each.ok}
+    needed_s = _least_seconds(reading)
     total_s = sum(needed_s.values())
     lasted_s = (payload.finished_at - payload.started_at).total_seconds()
     if total_s > lasted_s * DURATION_MARGIN + DURATION_SLACK_S:
@@ -55,9 +54,9 @@ def contradictions(payload: Payload, facts: RunFacts, now: datetime) -> Iterator
             reason=f"Its samples need at least {total_s:,.0f} s, but it lasted {lasted_s:,.0f} s.",
         )
 
-    for each in payload.measurements:
+    for each in payload.measured:
         elapsed_s = (each.elapsed_ns or 0) / _NS_PER_S
-        if each.ok and 0 < elapsed_s * ELAPSED_MARGIN < needed_s[each.series.key]:
+        if 0 < elapsed_s * ELAPSED_MARGIN < needed_s[each.series.key]:
             yield Reason(
                 code="elapsed",
                 reason=f"The samples of {each.series.key} need at least "
@@ -118,9 +117,13 @@ def _below_floors(reading: Reading) -> Iterator[Reason]:
             )
 
 
-def _least_seconds(measurement: Measurement) -> float:
+def _least_seconds(reading: Reading) -> dict[str, float]:
     """Workers overlap, so each needs only its share. Series never do, even where they alternate."""
-    return sum(measurement.samples_ns or ()) / measurement.series.callers / _NS_PER_S
+    custom = ((Series.from_key(key), each) for key, each in reading.facts.custom.items())
+    return {
+        series.key: statistics.total_ms / series.callers / 1000
+        for series, statistics in (*reading.statistics.items(), *custom)
+    }
 
 
 def _comparable(

@@ -1,8 +1,7 @@
 """The routes that take signed files."""
 
-from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
 import anyio
 from fastapi import APIRouter, Depends, Request, Response
@@ -10,14 +9,14 @@ from sqlalchemy.orm import Session
 
 from trustbench.intake import rates
 from trustbench.intake.deletion import delete_runs
-from trustbench.intake.submission import Delivery, submit
-from trustbench.limits.addresses import AddressDep
-from trustbench.limits.limiter import LimiterDep, per_address
+from trustbench.intake.submission import Delivery, Outcome, submit
+from trustbench.limits.addresses import address_of
+from trustbench.limits.limiter import Limiter, limiter_of, per_address
 from trustbench.runs import limits
 from trustbench.runs.schemas import Reason
 from trustbench.runs.vocabulary import RunStatus, Visibility
 from trustbench.web.body import decompress, read_body, too_large
-from trustbench.web.dependencies import EngineDep, SiteUrlDep
+from trustbench.web.dependencies import EngineDep, site_url_of
 from trustbench.web.schema import Schema
 
 router = APIRouter(tags=["runs"])
@@ -32,7 +31,7 @@ _LANES = ((2**20, _INTAKE_THREADS), (limits.BODY_BYTES, anyio.CapacityLimiter(1)
 class RunReceipt(Schema):
     id: str
     url: str
-    """The run's page on the dashboard."""
+    """The run's page on the dashboard. That of a private run opens only for its team."""
     status: RunStatus
     visibility: Visibility
     reasons: list[Reason]
@@ -64,80 +63,63 @@ _TAKES_RUN: dict[str, Any] = {
 }
 
 
-@dataclass
-class _Upload:
-    request: Request
-    response: Response
-    engine: EngineDep
-    site_url: SiteUrlDep
-    address: AddressDep
-    limiter: LimiterDep
-
-    async def take(self, *, fleet_only: bool) -> RunReceipt:
-        body = await read_body(self.request, limits.BODY_BYTES)
-        delivery = Delivery(
-            address=self.address,
-            fleet_runs_per_day=self.request.app.state.settings.fleet_runs_per_day,
-            fleet_only=fleet_only,
-            host_header=self.request.headers.get("trustbench-host"),
-        )
-        for most_bytes, threads in _LANES:
-            store = partial(self._store, body, delivery, most_bytes)
-            if receipt := await anyio.to_thread.run_sync(store, limiter=threads):
-                return receipt
-        raise AssertionError("The last lane takes or refuses every file.")
-
-    def _store(self, body: bytes, delivery: Delivery, most_bytes: int) -> RunReceipt | None:
-        """None for a file that belongs in a later lane."""
-        encoding = self.request.headers.get("content-encoding", "")
-        with (
-            self.limiter.counting_refusals(rates.REFUSALS_PER_ADDRESS, self.address),
-            Session(self.engine) as session,
-            session.begin(),
-        ):
-            file = decompress(body, encoding, most_bytes)
-            if len(file) > limits.BODY_BYTES:
-                raise too_large(limits.BODY_BYTES)
-            if len(file) > most_bytes:
-                return None
-            outcome = submit(session, file, delivery, self.limiter)
-            self.response.status_code = 201 if outcome.is_new else 200
-            self.response.headers["Location"] = f"{self.site_url}/api/v1/runs/{outcome.public_id}"
-            return RunReceipt(
-                id=outcome.public_id,
-                url=f"{self.site_url}/runs/{outcome.public_id}",
-                status=outcome.status,
-                visibility=outcome.visibility,
-                reasons=outcome.reasons,
-                evidence_error=outcome.evidence_error,
-            )
+async def _take(request: Request, response: Response, *, fleet_only: bool) -> RunReceipt:
+    """Asks for what it needs directly: FastAPI takes long to resolve each dependency."""
+    body = await read_body(request, limits.BODY_BYTES)
+    delivery = Delivery(
+        address=address_of(request.scope),
+        fleet_runs_per_day=request.app.state.settings.fleet_runs_per_day,
+        fleet_only=fleet_only,
+        host_header=request.headers.get("trustbench-host"),
+    )
+    store = partial(_store, request, body, delivery, await limiter_of(request))
+    for most_bytes, threads in _LANES:
+        if outcome := await anyio.to_thread.run_sync(store, most_bytes, limiter=threads):
+            return _receipt(outcome, await site_url_of(request), response)
+    raise AssertionError("The last lane takes or refuses every file.")
 
 
-async def _upload(
-    request: Request,
-    response: Response,
-    engine: EngineDep,
-    site_url: SiteUrlDep,
-    address: AddressDep,
-    limiter: LimiterDep,
-) -> _Upload:
-    """FastAPI would call the class itself on another thread."""
-    return _Upload(request, response, engine, site_url, address, limiter)
+def _store(
+    request: Request, body: bytes, delivery: Delivery, limiter: Limiter, most_bytes: int
+) -> Outcome | None:
+    """None for a file that belongs in a later lane."""
+    with (
+        limiter.counting_refusals(rates.REFUSALS_PER_ADDRESS, delivery.address),
+        Session(request.app.state.engine) as session,
+        session.begin(),
+    ):
+        file = decompress(body, request.headers.get("content-encoding", ""), most_bytes)
+        if len(file) > limits.BODY_BYTES:
+            raise too_large(limits.BODY_BYTES)
+        return submit(session, file, delivery, limiter) if len(file) <= most_bytes else None
+
+
+def _receipt(outcome: Outcome, site_url: str, response: Response) -> RunReceipt:
+    response.status_code = 201 if outcome.is_new else 200
+    response.headers["Location"] = f"{site_url}/api/v1/runs/{outcome.public_id}"
+    return RunReceipt(
+        id=outcome.public_id,
+        url=site_url + outcome.page,
+        status=outcome.status,
+        visibility=outcome.visibility,
+        reasons=outcome.reasons,
+        evidence_error=outcome.evidence_error,
+    )
 
 
 @router.post("/runs", **_TAKES_RUN)
-async def submit_run(upload: Annotated[_Upload, Depends(_upload)]) -> RunReceipt:
+async def submit_run(request: Request, response: Response) -> RunReceipt:
     """Publishes a result file under CC BY 4.0, unless its host is in a private fleet.
 
     Sending it again is harmless.
     """
-    return await upload.take(fleet_only=False)
+    return await _take(request, response, fleet_only=False)
 
 
 @router.post("/fleet/runs", **_TAKES_RUN)
-async def submit_fleet_run(upload: Annotated[_Upload, Depends(_upload)]) -> RunReceipt:
+async def submit_fleet_run(request: Request, response: Response) -> RunReceipt:
     """The same, but refuses a host that is not enrolled."""
-    return await upload.take(fleet_only=True)
+    return await _take(request, response, fleet_only=True)
 
 
 @router.post(

@@ -62,6 +62,14 @@ class Outcome:
     visibility: Visibility
     reasons: list[Reason]
     evidence_error: str | None
+    team: str | None
+    """The public id of its host's team."""
+
+    @property
+    def page(self) -> str:
+        """A private run's public address shows nothing, even to its team."""
+        is_teams = self.team and self.visibility is Visibility.PRIVATE
+        return f"{f'/teams/{self.team}' if is_teams else ''}/runs/{self.public_id}"
 
 
 class _Stored(NamedTuple):
@@ -107,13 +115,14 @@ def submit(session: Session, file: bytes, delivery: Delivery, limiter: Limiter) 
             decisions.refresh_status(session, Run.id == stored.run_id)
         daily = delivery.fleet_runs_per_day
         rates.charge_fleet(session, limiter, delivery.address, signed, admission.team_id, daily)
+    team = admission.team if admission else None
     if stored and not (stored.doubted or history.banned) and signed.evidence is None:
-        return Outcome(public_id, True, RunStatus.ACCEPTED, origin.visibility, [], None)
+        return Outcome(public_id, True, RunStatus.ACCEPTED, origin.visibility, [], None, team)
 
     run = session.scalars(_RUN, {"public_id": public_id}).one()
     error = None if signed.evidence is None else _attach(session, run, signed.evidence)
     reasons = queries.reasons_for(session, run)
-    return Outcome(public_id, bool(stored), run.status, run.visibility, reasons, error)
+    return Outcome(public_id, bool(stored), run.status, run.visibility, reasons, error, team)
 
 
 def _history(session: Session, key: bytes, public_id: str, sender: str) -> sa.Row[*tuple[Any, ...]]:
@@ -149,7 +158,7 @@ def _store(
         return None
     baseline = family_spans(session, reading.platforms, last_rollup)
     doubts = (
-        *plausibility.contradictions(payload, reading.facts, datetime.now(UTC)),
+        *plausibility.contradictions(payload, reading, datetime.now(UTC)),
         *plausibility.too_fast(reading, baseline),
         # A slow machine is what a fleet is watching for.
         *(() if admission else plausibility.too_slow(reading, baseline)),

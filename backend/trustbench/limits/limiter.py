@@ -130,7 +130,7 @@ class Limiter:
         return self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
 
 
-async def _limiter(request: Request) -> Limiter:
+async def limiter_of(request: Request) -> Limiter:
     """Made on first use, before the route's own transaction: the secret may have to be written."""
     state = request.app.state
     if not hasattr(state, "limiter"):
@@ -140,7 +140,7 @@ async def _limiter(request: Request) -> Limiter:
     return limiter
 
 
-LimiterDep = Annotated[Limiter, Depends(_limiter)]
+LimiterDep = Annotated[Limiter, Depends(limiter_of)]
 
 
 def per_address(rate: Rate) -> Callable[..., None]:

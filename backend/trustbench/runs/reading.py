@@ -1,5 +1,6 @@
 """From a run's document to the facts and statistics that are stored beside it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from operator import attrgetter
@@ -7,7 +8,7 @@ from operator import attrgetter
 from trustbench.catalog import Series
 from trustbench.platforms import ClassifiedTpm, Platform, classify_cpu, classify_tpm
 from trustbench.runs.facts import Omission, RunFacts, Totals
-from trustbench.runs.payload import Payload, parse
+from trustbench.runs.payload import Measurement, Payload, parse
 from trustbench.runs.statistics import Samples, Statistics, describe, paired_multiple
 from trustbench.runs.strict_json import read_object
 from trustbench.runs.vocabulary import Source
@@ -76,7 +77,7 @@ def read_samples(source: Source, document: bytes) -> dict[Series, list[int]]:
 
 
 def summarise(payload: Payload) -> Reading:
-    measured = [each for each in payload.measurements if each.ok]
+    measured = payload.measured
     statistics = describe([Samples(each.samples_ns or (), each.elapsed_ns) for each in measured])
     described = list(zip(measured, statistics, strict=True))
     facts = RunFacts(
@@ -102,18 +103,17 @@ def summarise(payload: Payload) -> Reading:
             if not each.ok
         },
         custom={each.series.key: figures for each, figures in described if each.custom},
-        paired_multiples=_paired_multiples(
-            {each.series: each.samples_ns or [] for each in measured}
-        ),
+        paired_multiples=_paired_multiples(measured),
     )
     return Reading(facts, {each.series: figures for each, figures in described if not each.custom})
 
 
-def _paired_multiples(samples: dict[Series, list[int]]) -> dict[str, float]:
+def _paired_multiples(measured: Sequence[Measurement]) -> dict[str, float]:
+    samples = {each.series.key: each.samples_ns or () for each in measured}
     return {
-        series.key: paired_multiple(own, samples[baseline])
-        for series, own in samples.items()
+        series.key: paired_multiple(samples[series.key], samples[baseline.key])
+        for series in (each.series for each in measured)
         if series.name in _INTERLEAVED_WITH_BASELINE
         and (baseline := series.baseline)
-        and len(samples.get(baseline, ())) == len(own)
+        and len(samples.get(baseline.key, ())) == len(samples[series.key])
     }

@@ -1,7 +1,7 @@
 """Statistics of samples: pure functions."""
 
-import struct
-from collections.abc import Sequence
+from array import array
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -34,6 +34,10 @@ class Statistics:
     def median_ms(self) -> float:
         return self.percentile_ms(50)
 
+    @property
+    def total_ms(self) -> float:
+        return self.mean_ms * self.n
+
     def percentile_ms(self, percent: int) -> float:
         """For a multiple of five."""
         return self.quantiles_ms[percent // 5]
@@ -56,7 +60,7 @@ def describe(measurements: Sequence[Samples]) -> list[Statistics]:
     counts = np.array([len(each.ns) for each in measurements])
     # With its measurement's number above each sample's bits, one sort orders them all.
     numbers = np.repeat(np.arange(len(counts)) << _SAMPLE_BITS, counts)
-    ordered = np.sort(_array(*(each.ns for each in measurements)) + numbers) - numbers
+    ordered = np.sort(end_to_end(each.ns for each in measurements) + numbers) - numbers
     starts = counts.cumsum() - counts
 
     whole, hundredths = np.divmod(np.outer(counts - 1, _PERCENTS), 100)
@@ -79,10 +83,10 @@ def describe(measurements: Sequence[Samples]) -> list[Statistics]:
 
 def paired_multiple(samples: Sequence[int], baseline: Sequence[int]) -> float:
     """The median of each round's own ratio, which cancels drift in the machine's speed."""
-    ratios = np.sort(_array(samples) / _array(baseline))
+    ratios = np.sort(np.divide(samples, baseline))
     return float(ratios[(len(ratios) - 1) // 2] + ratios[len(ratios) // 2]) / 2
 
 
-def _array(*lists: Sequence[int]) -> NDArray[np.int64]:
-    """End to end. This is faster than any of numpy's own ways to read a list."""
-    return np.frombuffer(b"".join(struct.pack(f"{len(ns)}q", *ns) for ns in lists), np.int64)
+def end_to_end(lists: Iterable[Sequence[int]]) -> NDArray[np.int64]:
+    """For samples that are machine integers already, this is ten times as fast as `concatenate`."""
+    return np.frombuffer(b"".join([array("q", each) for each in lists]), np.int64)

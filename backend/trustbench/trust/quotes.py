@@ -73,8 +73,7 @@ def signed_major_version(evidence: TpmEvidence) -> int:
 
 
 def _quote_series(payload: Payload) -> Measurement | None:
-    measured = (each for each in payload.measurements if each.ok)
-    return next((each for each in measured if each.series.key == WITNESSED_METRIC), None)
+    return next((each for each in payload.measured if each.series.key == WITNESSED_METRIC), None)
 
 
 def _follow_chain(key: AttestationKey, evidence: TpmEvidence, seed: bytes) -> list[Attest]:

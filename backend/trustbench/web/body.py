@@ -1,12 +1,13 @@
 """Reads a request's body within a limit, however it is sent."""
 
-import gzip
 import io
-import zlib
+from collections.abc import Callable
+from typing import Any
 
 import anyio
 import zstandard
 from fastapi import Request
+from isal import igzip, isal_zlib
 from starlette.requests import ClientDisconnect
 
 from trustbench.problems import Problem
@@ -16,6 +17,9 @@ SILENCE_SECONDS = 30
 # Each costs memory of its own, however few bytes it holds.
 _CHUNKS_KEPT_APART = 500
 _MAX_ZSTD_WINDOW_BYTES = 2**25
+# A reader sets aside all that it is asked for, and a larger block costs as much as the unpacking.
+_PIECE_BYTES = 2**18
+_UNPACKING_ERRORS: tuple[Any, ...] = (OSError, EOFError, isal_zlib.error, zstandard.ZstdError)
 
 
 async def read_body(request: Request, limit: int) -> bytes:
@@ -52,16 +56,25 @@ def decompress(body: bytes, content_encoding: str, limit: int) -> bytes:
             case "" | "identity":
                 return body
             case "gzip" | "x-gzip":
-                plain = gzip.GzipFile(fileobj=io.BytesIO(body)).read(limit + 1)
+                file = igzip.open(io.BytesIO(body))  # type: ignore[no-untyped-call]
+                return _read_at_most(file.read, limit + 1)
             case "zstd":
                 decompressor = zstandard.ZstdDecompressor(max_window_size=_MAX_ZSTD_WINDOW_BYTES)
-                plain = decompressor.stream_reader(body, read_across_frames=True).read(limit + 1)
+                reader = decompressor.stream_reader(body, read_across_frames=True)
+                return _read_at_most(reader.read, limit + 1)
             case _:
                 detail = f"Content-Encoding {encoding[:40]!r} is not supported. Use gzip or zstd."
                 raise Problem(415, "unknown-encoding", detail, {"Accept-Encoding": "gzip, zstd"})
-    except (OSError, EOFError, zlib.error, zstandard.ZstdError) as error:
+    except _UNPACKING_ERRORS as error:
         raise Problem(400, "bad-encoding", f"The body is not valid {encoding}: {error}") from None
-    return plain
+
+
+def _read_at_most(read: Callable[[int], bytes], size: int) -> bytes:
+    pieces = []
+    while size and (piece := read(min(size, _PIECE_BYTES))):
+        pieces.append(piece)
+        size -= len(piece)
+    return b"".join(pieces)
 
 
 def too_large(limit: int) -> Problem:

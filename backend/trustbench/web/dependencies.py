@@ -29,10 +29,10 @@ SessionDep = Annotated[Session, Depends(_session, scope="function")]
 """One transaction, committed before the response leaves, or rolled back on an error."""
 
 
-async def _site_url(request: Request) -> str:
+async def site_url_of(request: Request) -> str:
     settings: Settings = request.app.state.settings
     return str(settings.public_url or request.base_url).rstrip("/")
 
 
-SiteUrlDep = Annotated[str, Depends(_site_url)]
+SiteUrlDep = Annotated[str, Depends(site_url_of)]
 """This instance's absolute address, without a trailing slash."""

@@ -4956,7 +4956,7 @@ export interface components {
             id: string;
             /**
              * Url
-             * @description The run's page on the dashboard.
+             * @description The run's page on the dashboard. That of a private run opens only for its team.
              */
             url: string;
             status: components["schemas"]["RunStatus"];

@@ -7,6 +7,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from trustbench.accounts.models import Team
 from trustbench.fleets.models import (
     DEFAULT_INTERVAL,
     SILENT_INTERVALS,
@@ -22,9 +23,10 @@ MACHINE_PATTERN = "[0-9a-f]{16,64}"
 
 _HEADER_PARTS = {"machine": MACHINE_PATTERN, "sequence": "[0-9]{1,18}", "interval": "[0-9]{1,8}"}
 
+_TEAM = sa.select(Team.public_id).where(Team.id == FleetHost.team_id).scalar_subquery()
 # The lock makes a change of the team's setting wait for this run, or this run wait for it.
 _FIND = (
-    sa.select(FleetHost.id, FleetHost.team_id, FleetHost.state)
+    sa.select(FleetHost.id, FleetHost.team_id, FleetHost.state, _TEAM.label("team"))
     .where(FleetHost.host_id == sa.bindparam("host"))
     .order_by(FleetHost.state != HostState.ACTIVE, FleetHost.joined_at.desc())
     .limit(1)
@@ -58,6 +60,8 @@ _NOTE = sa.text("""
 class Admission:
     fleet_host_id: int
     team_id: int
+    team: str
+    """Its public id."""
     visibility: Visibility
 
 
@@ -68,7 +72,7 @@ def admit(session: Session, host_id: int) -> Admission | None:
         return None
     if found.state is HostState.REVOKED:
         raise revoked()
-    return Admission(found.id, found.team_id, visibility_of(session, found.team_id))
+    return Admission(found.id, found.team_id, found.team, visibility_of(session, found.team_id))
 
 
 def note_run(session: Session, admission: Admission, run_id: int, header: str | None) -> None:
