@@ -16,7 +16,7 @@ from sqlalchemy.engine.default import DefaultExecutionContext
 from sqlalchemy.orm import DeclarativeBase, QueryableAttribute, Session
 from sqlalchemy.pool import ConnectionPoolEntry
 
-REVISION = "0017"
+REVISION = "0018"
 """The newest migration, which this code needs."""
 CONNECT_TIMEOUT_SECONDS = 5
 POOL_SIZE = 10
@@ -96,6 +96,7 @@ def create_engine(url: str, patience: Patience | None = None) -> sa.Engine:
     engine = sa.create_engine(
         sa.make_url(url).set(drivername="postgresql+psycopg"),
         pool_size=POOL_SIZE,
+        pool_use_lifo=True,  # The connection that was used last needs no ping.
         pool_timeout=CONNECT_TIMEOUT_SECONDS,
         hide_parameters=True,
         connect_args=CONNECTION_OPTIONS,

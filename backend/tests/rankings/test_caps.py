@@ -8,7 +8,6 @@ import sqlalchemy as sa
 from tests.rankings.test_rollups import clear, rollups
 from tests.support.runs import measurement
 from tests.support.site import dumped_runs
-from trustbench.catalog import Subject
 from trustbench.rankings.rollup import rebuild
 from trustbench.runs import decisions
 from trustbench.runs.models import Run
@@ -113,7 +112,7 @@ def test_verified_cloud_tpms_are_capped_by_sender(guarded):
     for address, count in [("192.0.2.1", 5), ("192.0.2.2", 1)]:
         guarded.come_from(address)
         for run in map(guarded.row_id, guarded.fleet("amd", [5] * count)):
-            decisions.set_tier(guarded.session, run, Subject.TPM, Tier.VERIFIED)
+            decisions.set_tiers(guarded.session, run, tpm=Tier.VERIFIED, cpu=Tier.SIGNED)
             decisions.set_vote_cap(guarded.session, run, Cap.CLOUD_TPM)
         guarded.session.commit()
     assert guarded.rows("devices", tier="trusted") == [("AMD", 4)]
@@ -123,7 +122,7 @@ def test_tenants_of_one_tdx_machine_have_one_vote_and_stay_apart(site):
     for host, (ms, machine) in enumerate([(1, "a"), (2, "a"), (9, "a"), (4, "b")]):
         both = [measurement("dcap.generate", [ms]), measurement(SIGN)]
         run = site.row_id(site.run(host, measurements=both))
-        decisions.set_tier(site.session, run, Subject.CPU, Tier.VERIFIED)
+        decisions.set_tiers(site.session, run, tpm=Tier.SIGNED, cpu=Tier.VERIFIED)
         decisions.set_vote_cap(site.session, run, Cap.TDX_MACHINE, machine)
         site.session.commit()
     assert site.rows("value", "devices", metric="dcap.generate") == [("AMD", 3, 2)]

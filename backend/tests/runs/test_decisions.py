@@ -2,7 +2,6 @@ import pytest
 import sqlalchemy as sa
 
 from tests.support.runs import submit
-from trustbench.catalog import Subject
 from trustbench.runs import decisions
 from trustbench.runs.models import Pending, Run
 from trustbench.runs.secrets import keyed_hash
@@ -23,7 +22,7 @@ def pending(session):
 
 def test_each_decision_changes_its_run_and_tells_the_rollups(session, runs):
     run, other = runs
-    decisions.set_tier(session, run.id, Subject.TPM, Tier.BOUND)
+    decisions.set_tiers(session, run.id, tpm=Tier.BOUND, cpu=Tier.SIGNED)
     assert pending(session) == {run.device_id}
     decisions.quarantine(session, run.id, "odd", "It is odd.")
     assert pending(session) == {run.device_id}

@@ -4,6 +4,7 @@ import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -133,37 +134,38 @@ def _standing(setting: Setting, view: View, batches: Sequence[Votes]) -> Standin
     ordered = in_order([votes.values for votes in batches], sizes)
     rates = in_order([votes.throughputs for votes in batches], sizes)
     is_sketched = any(votes.sketched for votes in batches)
+    tiers, traits = _origins(frozenset([votes.provenance for votes in batches]))
     return Standing(
         setting=setting,
         view=view,
         value=Estimate.of_sorted(ordered),
         throughput=None if math.isnan(rates[0]) else Estimate.of_sorted(rates),
-        runs=int(np.concatenate([votes.runs for votes in batches]).sum()),
-        tiers=sorted({votes.provenance.tier for votes in batches}),
-        traits=_traits(batches),
+        runs=int(np.add.reduce(np.concatenate([votes.runs for votes in batches]))),
+        tiers=tiers,
+        traits=traits,
         typical_run_ids=(_runs_near_middle if is_sketched else _middle_runs)(batches, ordered),
     )
 
 
-def _traits(batches: Sequence[Votes]) -> dict[str, list[str]]:
-    values: dict[str, list[str]] = defaultdict(list)
-    for name, value in sorted({pair for votes in batches for pair in votes.provenance.traits}):
-        values[name].append(value)
-    return dict(values)
+@lru_cache(maxsize=256)
+def _origins(provenances: frozenset[Provenance]) -> tuple[list[Tier], Mapping[str, list[str]]]:
+    """The tiers, and the values of each trait. Many standings share them."""
+    traits: dict[str, list[str]] = defaultdict(list)
+    for name, value in sorted({pair for each in provenances for pair in each.traits}):
+        traits[name].append(value)
+    return sorted({each.tier for each in provenances}), dict(traits)
 
 
 def _middle_runs(batches: Sequence[Votes], ordered: Sequence[float]) -> list[str]:
     """The middle of the votes as sorted by value and then by run id."""
     skipped = max(0, len(ordered) - TYPICAL_DEVICES + 1) // 2
     least, most = ordered[skipped], ordered[-1 - skipped]
-    candidates = [
-        (float(votes.values[position]), votes.typical_run_ids[position].decode())
-        for votes in batches
-        for position in ((least <= votes.values) & (votes.values <= most)).nonzero()[0].tolist()
-    ]
+    values = np.concatenate([votes.values for votes in batches])
+    [near] = ((least <= values) & (values <= most)).nonzero()
+    run_ids = np.concatenate([votes.typical_run_ids for votes in batches])
+    candidates = sorted(zip(values[near].tolist(), run_ids[near].tolist(), strict=True))
     start = skipped - bisect_left(ordered, least)
-    middle = sorted(candidates)[start : start + len(ordered) - 2 * skipped]
-    return [run_id for _, run_id in middle]
+    return [run_id.decode() for _, run_id in candidates[start : start + len(ordered) - 2 * skipped]]
 
 
 def _runs_near_middle(batches: Sequence[Votes], ordered: Sequence[float]) -> list[str]:

@@ -76,25 +76,20 @@ def cast(runs: Iterable[Figures]) -> list[Vote]:
     return [vote for age in sorted(by_age) for vote in by_age[age]]
 
 
-def _votes(newest_first: Sequence[Figures], keys: Iterable[str], *, latest: bool) -> Iterator[Vote]:
+def _votes(newest_first: Sequence[Figures], keys: Sequence[str], *, latest: bool) -> Iterator[Vote]:
     lead = max(newest_first, key=_proof)
     counted = [run for run in newest_first if run.provenance == lead.provenance][:RECENT_RUNS]
     runs = len(counted)
     below, above = (runs - 1) // 2, runs // 2
-    for series in keys:
-        latencies = [run.latencies[series] for run in counted]
-        rates = sorted([run.throughputs[series] for run in counted])
+    all_latencies = zip(*(map(run.latencies.__getitem__, keys) for run in counted), strict=True)
+    all_rates = zip(*(map(run.throughputs.__getitem__, keys) for run in counted), strict=True)
+    for series, latencies, rates in zip(keys, all_latencies, map(sorted, all_rates), strict=True):
         order = sorted(range(runs), key=latencies.__getitem__)
-        yield Vote(
-            setting=Setting(series, lead.pool, lead.platform_id, lead.firmware),
-            latest=latest,
-            provenance=lead.provenance,
-            value=(latencies[order[below]] + latencies[order[above]]) / 2,
-            throughput=(rates[below] + rates[above]) / 2,
-            runs=runs,
-            typical_run_id=counted[order[below]].run_id,
-            cap=lead.cap,
-        )
+        setting = Setting(series, lead.pool, lead.platform_id, lead.firmware)
+        value = (latencies[order[below]] + latencies[order[above]]) / 2
+        throughput = (rates[below] + rates[above]) / 2
+        typical = counted[order[below]].run_id
+        yield Vote(setting, latest, lead.provenance, value, throughput, runs, typical, lead.cap)
 
 
 def _proof(run: Figures) -> tuple[bool, int]:

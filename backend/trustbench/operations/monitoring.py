@@ -18,6 +18,7 @@ from trustbench.operations import heartbeats
 from trustbench.operations.models import Part
 from trustbench.operations.requests import RequestMeter
 from trustbench.problems import Problem
+from trustbench.rankings.store.models import DeferredTally
 from trustbench.runs.models import Pending
 from trustbench.trust.models import DueCheck
 from trustbench.web.dependencies import EngineDep
@@ -27,6 +28,7 @@ router = APIRouter(include_in_schema=False)
 
 _DUE_SINCE = {
     "rollups": Pending.created_at,
+    "tallies": DeferredTally.since,
     "evidence": DueCheck.due_at,
     "fleets": FleetPending.created_at,
     "alerts": Delivery.next_attempt_at,

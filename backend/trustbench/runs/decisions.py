@@ -6,7 +6,6 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, insert
 from sqlalchemy.orm import Session
 
-from trustbench.catalog import Subject
 from trustbench.runs.fields import printable
 from trustbench.runs.models import Ban, Finding, Host, Pending, Run
 from trustbench.runs.vocabulary import Cap, RunStatus, Tier, Visibility
@@ -22,9 +21,8 @@ _STATUS = sa.case(
 )
 
 
-def set_tier(session: Session, run_id: int, subject: Subject, tier: Tier) -> None:
-    column = Run.tpm_tier if subject is Subject.TPM else Run.cpu_tier
-    _change(session, Run.id == run_id, {column: tier})
+def set_tiers(session: Session, run_id: int, *, tpm: Tier, cpu: Tier) -> None:
+    _change(session, Run.id == run_id, {Run.tpm_tier: tpm, Run.cpu_tier: cpu}, can_wait=True)
 
 
 def quarantine(session: Session, run_id: int, code: str, reason: str) -> None:
@@ -39,8 +37,8 @@ def move_host(session: Session, host_id: int, device_id: int) -> None:
     """The host, and all its runs, now vote as that device."""
     session.execute(sa.update(Host).where(Host.id == host_id).values(device_id=device_id))
     elsewhere = (Run.host_id == host_id) & (Run.device_id != device_id)
-    recount(session, elsewhere)
-    _change(session, elsewhere, {Run.device_id: device_id})
+    recount(session, elsewhere, can_wait=True)
+    _change(session, elsewhere, {Run.device_id: device_id}, can_wait=True)
 
 
 def set_visibility(
@@ -58,9 +56,9 @@ def set_vote_cap(session: Session, run_id: int, cap: Cap, machine: str | None = 
     """Caps a run's vote even where it is trusted: by its sender for a cloud TPM, and by `machine`,
     a keyed hash, for TDX."""
     if cap is Cap.CLOUD_TPM:
-        _change(session, Run.id == run_id, {Run.cloud_tpm: True})
+        _change(session, Run.id == run_id, {Run.cloud_tpm: True}, can_wait=True)
     elif cap is Cap.TDX_MACHINE and machine:
-        _change(session, Run.id == run_id, {Run.tdx_machine: machine})
+        _change(session, Run.id == run_id, {Run.tdx_machine: machine}, can_wait=True)
     else:
         raise ValueError(f"cannot cap a run by {cap} with machine {machine!r}")
 
@@ -70,7 +68,7 @@ def delete(session: Session, runs: Runs) -> list[str]:
     deleted = session.execute(
         sa.delete(Run).where(runs).returning(Run.device_id, Run.id, Run.public_id)
     ).all()
-    _mark_pending(session, {row.device_id: row.id for row in deleted})
+    _mark_pending(session, {row.device_id: row.id for row in deleted}, can_wait=False)
     return sorted(row.public_id for row in deleted)
 
 
@@ -83,19 +81,26 @@ def refresh_status(session: Session, runs: Runs) -> None:
     _change(session, runs & (Run.status != _STATUS), {Run.status: _STATUS})
 
 
-def recount(session: Session, runs: Runs) -> None:
+def recount(session: Session, runs: Runs, *, can_wait: bool = False) -> None:
     """Has the votes of these runs' devices cast again."""
-    one_each = sa.select(Run.device_id, sa.func.max(Run.id)).where(runs).group_by(Run.device_id)
-    session.execute(sa.insert(Pending).from_select(["device_id", "run_id"], one_each))
+    one_each = sa.select(Run.device_id, sa.func.max(Run.id), sa.literal(can_wait))
+    rows = one_each.where(runs).group_by(Run.device_id)
+    session.execute(sa.insert(Pending).from_select(["device_id", "run_id", "can_wait"], rows))
 
 
-def _change(session: Session, runs: Runs, columns: dict[Any, object]) -> None:
+def _change(
+    session: Session, runs: Runs, columns: dict[Any, object], *, can_wait: bool = False
+) -> None:
     update = sa.update(Run).where(runs).values(columns).returning(Run.device_id, Run.id)
-    _mark_pending(session, {row.device_id: row.id for row in session.execute(update)})
+    changed = {row.device_id: row.id for row in session.execute(update)}
+    _mark_pending(session, changed, can_wait=can_wait)
 
 
-def _mark_pending(session: Session, changed: dict[int, int]) -> None:
+def _mark_pending(session: Session, changed: dict[int, int], *, can_wait: bool) -> None:
     """Takes one run for each device, since all of a device's votes are cast again together."""
     if changed:
-        rows = [{"device_id": device, "run_id": run} for device, run in changed.items()]
+        rows = [
+            {"device_id": device, "run_id": run, "can_wait": can_wait}
+            for device, run in changed.items()
+        ]
         session.connection().execute(sa.insert(Pending), rows)

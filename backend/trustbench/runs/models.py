@@ -170,6 +170,8 @@ class Pending(Base):
     id: Mapped[int] = mapped_column(sa.BigInteger, sa.Identity(), primary_key=True)
     device_id: Mapped[int] = mapped_column(sa.BigInteger)
     run_id: Mapped[int] = mapped_column(sa.BigInteger)
+    can_wait: Mapped[bool] = mapped_column(server_default=sa.false())
+    """True for a new run and what its evidence proves. A deletion or an operator's act cannot."""
     created_at: Mapped[datetime] = mapped_column(server_default=sa.func.now())
 
 

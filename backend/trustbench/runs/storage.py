@@ -34,7 +34,8 @@ _ADD_RUN = """
         INSERT INTO summaries (run_id, series, records)
         SELECT id, string_to_array(:series, ' '), :records FROM run
     )
-    INSERT INTO pending (run_id, device_id) SELECT id, device_id FROM run RETURNING run_id
+    INSERT INTO pending (run_id, device_id, can_wait)
+    SELECT id, device_id, :can_wait FROM run RETURNING run_id
 """
 
 
@@ -82,6 +83,7 @@ def add_run(
             "signature": origin.signature,
             "series": " ".join(series),
             "records": records,
+            "can_wait": origin.source is Source.AGENT,
         },
     )
     return run_id

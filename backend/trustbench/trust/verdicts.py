@@ -8,7 +8,6 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
-from trustbench.catalog import Subject
 from trustbench.runs import decisions
 from trustbench.runs.models import Document, Host, Run
 from trustbench.runs.secrets import keyed_hash
@@ -68,10 +67,8 @@ def check(session: Session, run: Run, settings: Settings) -> None:
     }
     add = insert(Verdict).values(run_id=run.id, **row)
     session.execute(add.on_conflict_do_update(index_elements=[Verdict.run_id], set_=row))
-    if run.tpm_tier != findings.tpm.tier:
-        decisions.set_tier(session, run.id, Subject.TPM, findings.tpm.tier)
-    if run.cpu_tier != findings.cpu.tier:
-        decisions.set_tier(session, run.id, Subject.CPU, findings.cpu.tier)
+    if (run.tpm_tier, run.cpu_tier) != (findings.tpm.tier, findings.cpu.tier):
+        decisions.set_tiers(session, run.id, tpm=findings.tpm.tier, cpu=findings.cpu.tier)
 
 
 def endorsement_verdicts(session: Session, run: Run, settings: Settings) -> list[EkVerdict]:

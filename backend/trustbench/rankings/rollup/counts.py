@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.dialects.postgresql import ARRAY, insert
 from sqlalchemy.orm import Session
 
 from trustbench.catalog import Subject
+from trustbench.database import one_of
 from trustbench.method.vocabulary import LATEST
 from trustbench.rankings.store.caps import is_trusted_run
 from trustbench.rankings.store.makers import ranked_firmware, ranked_platform
@@ -15,17 +16,29 @@ from trustbench.rankings.store.models import EVERY_PLATFORM, DeviceCount, Platfo
 from trustbench.runs.models import Device, Run, eligible
 
 _ANY_FIRMWARE = sa.literal(LATEST)
+_RUNS = (
+    sa.select(
+        Run.device_id,
+        ranked_firmware().label("firmware"),
+        *(ranked_platform(subject).label(f"{subject}_platform") for subject in Subject),
+        *(is_trusted_run(subject).label(f"{subject}_trusted") for subject in Subject),
+    )
+    .join(Device, Device.id == Run.device_id)
+    .where(Run.device_id == sa.any_(sa.bindparam("device_ids", type_=ARRAY(sa.BigInteger))))
+    .where(eligible())
+    .cte()
+    .c
+)
 _PLACES = sa.union_all(
     *(
-        sa.select(Run.device_id, platform.label("platform_id"), firmware.label("firmware"))
-        .add_columns(trusted.label("trusted"))
-        .join(Device, Device.id == Run.device_id)
-        .where(Run.device_id.in_(sa.bindparam("device_ids", expanding=True)), eligible())
+        sa.select(
+            _RUNS.device_id, platform.label("platform_id"), firmware.label("firmware")
+        ).add_columns(trusted.label("trusted"))
         for platform, firmware, trusted in (
-            (sa.literal(EVERY_PLATFORM), _ANY_FIRMWARE, sa.or_(*map(is_trusted_run, Subject))),
-            (ranked_platform(Subject.CPU), _ANY_FIRMWARE, is_trusted_run(Subject.CPU)),
-            (ranked_platform(Subject.TPM), _ANY_FIRMWARE, is_trusted_run(Subject.TPM)),
-            (ranked_platform(Subject.TPM), ranked_firmware(), is_trusted_run(Subject.TPM)),
+            (sa.literal(EVERY_PLATFORM), _ANY_FIRMWARE, _RUNS.cpu_trusted | _RUNS.tpm_trusted),
+            (_RUNS.cpu_platform, _ANY_FIRMWARE, _RUNS.cpu_trusted),
+            (_RUNS.tpm_platform, _ANY_FIRMWARE, _RUNS.tpm_trusted),
+            (_RUNS.tpm_platform, _RUNS.firmware, _RUNS.tpm_trusted),
         )
     )
 ).subquery()
@@ -53,9 +66,11 @@ class Recount:
         self._changes: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
 
     def count(self, device_ids: Sequence[int]) -> None:
-        forget = sa.delete(DeviceCount).where(DeviceCount.device_id.in_(device_ids))
+        forget = sa.delete(DeviceCount).where(one_of(DeviceCount.device_id, device_ids))
         before = self._connection.execute(forget.returning(*_COUNTED)).all()
-        after = self._connection.execute(_COUNT.returning(*_COUNTED), {"device_ids": device_ids})
+        after = self._connection.execute(
+            _COUNT.returning(*_COUNTED), {"device_ids": list(device_ids)}
+        )
         for sign, rows in ((-1, before), (1, after.all())):
             for platform_id, firmware, runs, trusted in rows:
                 change = self._changes[platform_id, firmware]

@@ -8,16 +8,16 @@ import logging
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from trustbench.database import Lock, hold_lock, try_lock
 from trustbench.method.score import score_votes
-from trustbench.method.vocabulary import LATEST
 from trustbench.method.votes import Figures, Vote, cast
-from trustbench.rankings.rollup import queue
+from trustbench.rankings.rollup import deferral, queue
 from trustbench.rankings.rollup.counts import Recount
 from trustbench.rankings.rollup.rules import follow_rules
 from trustbench.rankings.rollup.standings import tally_changed
@@ -25,7 +25,7 @@ from trustbench.rankings.store import figures
 from trustbench.rankings.store import votes as stored_votes
 from trustbench.rankings.store.makers import save_shared_platforms
 from trustbench.rankings.store.models import (
-    EVERY_PLATFORM,
+    DeferredTally,
     DeviceCount,
     PlatformCount,
     RollupRules,
@@ -37,10 +37,9 @@ from trustbench.rankings.store.models import (
 from trustbench.runs.models import Device
 
 PENDING_BATCH = 500
-_LONGEST_TURN_SECONDS = 2.5
+_LONGEST_WAIT_SECONDS = 4
 _REST_FOR_WORK = 3
-_CASTING_SECONDS = 1
-_DEVICES_FOR_ANOTHER_BATCH = 25_000
+_CASTING_SECONDS = 1.5
 # What is held in memory at a time.
 _DEVICES_AT_ONCE = 50
 # A parallel plan scans all runs to find a few devices' own, and the default memory sorts on disk.
@@ -49,11 +48,24 @@ _PLANNING = sa.text("""
         set_config('jit', 'off', true), set_config('work_mem', '32MB', true)
 """)
 
+_ROLLUPS = (
+    *(Slate, SlateKind, Sketch, StandingRow, DeferredTally),
+    *(DeviceCount, PlatformCount, RollupRules),
+)
+
 _log = logging.getLogger(__name__)
 
 
+class _Group(NamedTuple):
+    """Devices whose votes are cast together."""
+
+    device_ids: Sequence[int]
+    urgent: Container[int]
+    """Those whose change must show at once, even on a large platform."""
+
+
 def keep_up(engine: sa.Engine) -> None:
-    """Drains and commits until nothing is pending.
+    """Drains and commits until nothing is due.
 
     A tally costs as much for one new run as for hundreds. So while it is keeping up, a worker
     rests for longer than it has worked, and leaves the processor to ingest.
@@ -61,15 +73,15 @@ def keep_up(engine: sa.Engine) -> None:
     while True:
         start = time.monotonic()
         with Session(engine) as session, session.begin():
-            # A large instance takes long to tally, so each tally has to serve more runs.
-            total = session.get(PlatformCount, (EVERY_PLATFORM, LATEST))
-            batches = 1 + (total.devices if total else 0) // _DEVICES_FOR_ANOTHER_BATCH
-            drained = drain_pending(session, batches * PENDING_BATCH, batches * _CASTING_SECONDS)
-        if not drained:
+            drained = drain_pending(session, PENDING_BATCH, _CASTING_SECONDS)
+        with Session(engine) as session, session.begin():
+            tallied = tally_deferred(session)
+        if not drained and not tallied:
             return
         worked = time.monotonic() - start
-        if drained < PENDING_BATCH:
-            time.sleep(max(0, min(_REST_FOR_WORK * worked, _LONGEST_TURN_SECONDS - worked)))
+        if 0 < drained < PENDING_BATCH and worked < _CASTING_SECONDS:
+            # A run that has just missed this turn waits for it, for the rest and for the next.
+            time.sleep(min(_REST_FOR_WORK * worked, _LONGEST_WAIT_SECONDS - 2 * worked))
 
 
 def drain_pending(session: Session, limit: int = PENDING_BATCH, seconds: float = math.inf) -> int:
@@ -85,11 +97,12 @@ def drain_pending(session: Session, limit: int = PENDING_BATCH, seconds: float =
     waiting = queue.next_in_turn(session, limit)
     deadline, drained = time.monotonic() + seconds, 0
 
-    def taken() -> Iterator[Sequence[int]]:
+    def taken() -> Iterator[_Group]:
         nonlocal drained
         for some in _in_groups(list(waiting)):
-            drained += queue.take(session, [row for device in some for row in waiting[device]])
-            yield some
+            pending_ids = [row for device in some for row in waiting[device]]
+            drained += len(pending_ids)
+            yield _Group(some, urgent=queue.take(session, pending_ids))
             if time.monotonic() > deadline:
                 return
 
@@ -98,15 +111,24 @@ def drain_pending(session: Session, limit: int = PENDING_BATCH, seconds: float =
     return drained
 
 
+def tally_deferred(session: Session) -> bool:
+    """Tallies one large platform. False if none is due, or another worker is at it."""
+    kind_ids = deferral.take_rested(session) if try_lock(session, Lock.ROLLUPS) else set()
+    if kind_ids:
+        session.execute(_PLANNING)
+        _tally(session, kind_ids)
+    return bool(kind_ids)
+
+
 def rebuild(session: Session) -> int:
     """Makes every rollup again, and returns the number of devices. Readers see the old ones until
     the commit."""
     hold_lock(session, Lock.ROLLUPS)
-    for table in (Slate, SlateKind, Sketch, StandingRow, DeviceCount, PlatformCount, RollupRules):
+    for table in _ROLLUPS:
         session.execute(sa.delete(table))
     follow_rules(session)
     device_ids = session.scalars(sa.select(Device.id).order_by(Device.id)).all()
-    _roll_up(session, _in_groups(device_ids))
+    _roll_up(session, (_Group(some, urgent=some) for some in _in_groups(device_ids)))
     return len(device_ids)
 
 
@@ -115,20 +137,26 @@ def _in_groups(device_ids: Sequence[int]) -> Iterator[Sequence[int]]:
         yield device_ids[start : start + _DEVICES_AT_ONCE]
 
 
-def _roll_up(session: Session, groups: Iterable[Sequence[int]]) -> None:
+def _roll_up(session: Session, groups: Iterable[_Group]) -> None:
     session.execute(_PLANNING)
     changed_kinds: set[bytes] = set()
+    urgent_kinds: set[bytes] = set()
     recount = Recount(session)
-    for some in groups:
+    for some, urgent in groups:
         by_device = _readable_votes(session, some)
-        changed_kinds |= stored_votes.withdraw(session, some)
-        changed_kinds |= stored_votes.write(session, by_device)
+        changes = stored_votes.withdraw(session, some) + stored_votes.write(session, by_device)
+        changed_kinds.update(change.kind_id for change in changes)
+        urgent_kinds.update(change.kind_id for change in changes if change.device_id in urgent)
         recount.count(some)
     recount.save()
     save_shared_platforms(session)
-    if changed_kinds:
-        tally_changed(session, changed_kinds)
-        session.execute(sa.update(RollupRules).values(digest=RollupRules.digest))
+    if changed_kinds and (due := deferral.defer(session, changed_kinds, urgent_kinds)):
+        _tally(session, due)
+
+
+def _tally(session: Session, kind_ids: set[bytes]) -> None:
+    tally_changed(session, kind_ids)
+    session.execute(sa.update(RollupRules).values(digest=RollupRules.digest))
 
 
 def _readable_votes(session: Session, device_ids: Sequence[int]) -> dict[int, list[Vote]]:

@@ -20,8 +20,10 @@ _NEXT = (
     .order_by(sa.func.row_number().over(partition_by=_SENDER, order_by=_ENDS.c.id), _ENDS.c.id)
     .limit(_LIMIT)
 )
-_TAKE = sa.delete(Pending).where(
-    Pending.id == sa.any_(sa.bindparam("ids", type_=ARRAY(sa.BigInteger)))
+_TAKE = (
+    sa.delete(Pending)
+    .where(Pending.id == sa.any_(sa.bindparam("ids", type_=ARRAY(sa.BigInteger))))
+    .returning(Pending.device_id, Pending.can_wait)
 )
 
 
@@ -33,6 +35,7 @@ def next_in_turn(session: Session, limit: int) -> dict[int, list[int]]:
     return by_device
 
 
-def take(session: Session, pending_ids: list[int]) -> int:
-    session.connection().execute(_TAKE, {"ids": pending_ids})
-    return len(pending_ids)
+def take(session: Session, pending_ids: list[int]) -> set[int]:
+    """Deletes these rows, and returns the devices whose change cannot wait."""
+    taken = session.connection().execute(_TAKE, {"ids": pending_ids})
+    return {device_id for device_id, can_wait in taken if not can_wait}

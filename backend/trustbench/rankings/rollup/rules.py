@@ -32,6 +32,6 @@ def follow_rules(session: Session) -> None:
     """Marks every counted device as pending. The old figures are served until each is redone."""
     digest = rules_digest()
     if session.scalar(sa.select(RollupRules.digest)) != digest:
-        recount(session, Run.device_id.in_(sa.select(DeviceCount.device_id)))
+        recount(session, Run.device_id.in_(sa.select(DeviceCount.device_id)), can_wait=True)
         session.execute(sa.delete(RollupRules))
         session.execute(sa.insert(RollupRules).values(digest=digest))

@@ -1,5 +1,6 @@
 """Rollups. Every row here can be made again from the runs."""
 
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -110,6 +111,19 @@ class PlatformCount(Base):
     devices: Mapped[int]
     runs: Mapped[int]
     trusted_devices: Mapped[int] = mapped_column(server_default="0")
+
+
+class DeferredTally(Base):
+    """What a large platform's standings have yet to follow."""
+
+    __tablename__ = "deferred_tallies"
+
+    platform_id: Mapped[str] = mapped_column(primary_key=True)
+    kind_ids: Mapped[list[bytes]] = mapped_column(ARRAY(sa.LargeBinary))
+    """Those whose slates have changed."""
+    since: Mapped[datetime | None]
+    """Null while none has."""
+    rest_until: Mapped[datetime]
 
 
 class RollupRules(Base):

@@ -37,9 +37,16 @@ class Reach(NamedTuple):
     firmwares: set[str]
 
 
-def write(session: Session, votes_by_device: Mapping[int, Sequence[Vote]]) -> set[bytes]:
-    """Returns the ids of the kinds that gained votes."""
-    kinds, rows = {}, []
+class Change(NamedTuple):
+    """A device's slate has joined this kind, or left it."""
+
+    device_id: int
+    kind_id: bytes
+
+
+def write(session: Session, votes_by_device: Mapping[int, Sequence[Vote]]) -> list[Change]:
+    kinds = {}
+    rows: list[dict[str, Any]] = []
     for device_id, votes in votes_by_device.items():
         for number, slate in enumerate(_sort_into_slates(votes)):
             first = slate[0]
@@ -60,13 +67,14 @@ def write(session: Session, votes_by_device: Mapping[int, Sequence[Vote]]) -> se
         connection.execute(insert(SlateKind), new)
     if rows:
         connection.execute(insert(Slate), rows)
-    return set(kinds)
+    return [Change(row["device_id"], row["kind_id"]) for row in rows]
 
 
-def withdraw(session: Session, device_ids: Sequence[int]) -> set[bytes]:
-    """Deletes these devices' votes, and returns the ids of the kinds that lost them."""
-    gone = sa.delete(Slate).where(Slate.device_id.in_(device_ids)).returning(Slate.kind_id)
-    return set(session.connection().scalars(gone))
+def withdraw(session: Session, device_ids: Sequence[int]) -> list[Change]:
+    """Deletes these devices' votes."""
+    gone = sa.delete(Slate).where(one_of(Slate.device_id, device_ids))
+    rows = session.connection().execute(gone.returning(Slate.device_id, Slate.kind_id))
+    return [Change(row.device_id, row.kind_id) for row in rows]
 
 
 def reach_of(session: Session, kind_ids: Collection[bytes]) -> dict[tuple[str, str], Reach]:
