@@ -8,22 +8,23 @@ import os
 import re
 import secrets
 import shutil
+import struct
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from benchmarks.processor import Parts, spent_by
 from benchmarks.synthetic_runs import draw_machines, host_name, synthetic_payload
-from tests.support.chips import Host
-from tests.support.parts import eventually
-from tests.support.runs import sign
+from tests.support.chips import QUOTE, QUOTE_TIMES_MS, Host
+from tests.support.parts import eventually, local_client
+from tests.support.runs import measurement, sign
 from trustbench.cli_database import engine_for
 from trustbench.embedded.binaries import find_postgres
 from trustbench.embedded.instance import Instance
@@ -32,7 +33,6 @@ from trustbench.embedded.processes import LOOPBACK
 from trustbench.intake.submission import Delivery, submit
 from trustbench.limits.limiter import Limiter
 from trustbench.runs.models import Run, Summary
-from trustbench.trust.models import Evidence, Verdict
 
 CLIENTS = 6
 ADDRESSES = 100
@@ -40,7 +40,11 @@ PATIENCE_SECONDS = 300
 COPIES = 1000
 """By each of pgbench's clients."""
 
-_OLDEST_PENDING = sa.text("SELECT clock_timestamp() - min(created_at) FROM pending")
+_AGES = sa.text("""
+    SELECT clock_timestamp() - (SELECT min(created_at) FROM pending),
+        clock_timestamp() - (SELECT min(since) FROM deferred_tallies),
+        clock_timestamp() - (SELECT min(due_at) FROM due_checks)
+""")
 _RUN_COLUMNS = ", ".join(sorted(set(Run.__table__.c.keys()) - {"id", "public_id"}))
 _SUMMARY_COLUMNS = ", ".join(sorted(set(Summary.__table__.c.keys()) - {"run_id"}))
 _PGBENCH_SCRIPT = f"""
@@ -55,9 +59,18 @@ COMMIT;
 """
 
 
+class Ages(NamedTuple):
+    """Of the oldest that waits, in seconds."""
+
+    unranked: float
+    untallied: float
+    """A vote on a large platform, from when it was cast."""
+    unchecked: float
+
+
 class Burst(NamedTuple):
     runs_per_second: float
-    longest_unranked_seconds: float
+    longest: Ages
     processor_ms: dict[str, float]
     """For each run, by part: those of the service, PostgreSQL and the clients."""
 
@@ -68,42 +81,57 @@ class Copies(NamedTuple):
     """For each run, of PostgreSQL and pgbench."""
 
 
-def result_files(count: int, host_count: int, *, evidence: bool = False) -> list[bytes]:
+def result_files(count: int, host_count: int) -> list[bytes]:
     """From each in turn of the first hosts of a synthetic database."""
     machines = draw_machines(host_count)
-    hosts = [Host(None, host_name(number)) for number in range(min(count, host_count))]
     files = []
     for number in range(count):
-        host, machine = hosts[number % len(hosts)], machines[number % len(hosts)]
+        name, machine = host_name(number % host_count), machines[number % host_count]
+        content = synthetic_payload(name, machine, number) | {"nonce": secrets.token_hex(16)}
+        files.append(_packed(_signed(content, name)))
+    return files
+
+
+def files_with_evidence(instance: Instance, count: int, host_count: int) -> list[bytes]:
+    """From hosts that first prove to the instance that their keys lie in TPMs."""
+    hosts, machines = [], draw_machines(host_count)
+    for number in range(host_count):
+        with local_client(instance.port, headers=_from_somewhere()) as client:
+            hosts.append(Host(client, host_name(number)))
+            hosts[-1].prove()
+    files = []
+    for number in range(count):
+        host = hosts[number % host_count]
         host.nonce = secrets.token_bytes(16)
-        content = synthetic_payload(host.name, machine, number) | {"nonce": host.nonce.hex()}
-        file = sign(json.dumps(content, separators=(",", ":")).encode(), host.name)
-        if evidence:
-            host.digest = hashlib.sha256(base64.b64decode(file["payload"])).digest()
-            file["evidence"] = host.message("evidence", tpm=host.quotes())
-        files.append(gzip.compress(json.dumps(file).encode(), 6))
+        content = synthetic_payload(host.name, machines[number % host_count], number)
+        others = [each for each in content["measurements"] if each["metric"] != QUOTE]
+        content["measurements"] = [*others, measurement(QUOTE, QUOTE_TIMES_MS)]
+        file = _signed(content | {"nonce": host.nonce.hex()}, host.name)
+        host.digest = hashlib.sha256(base64.b64decode(file["payload"])).digest()
+        firmware = struct.pack(">4H", *map(int, content["tpm"]["firmware"].split(".")))
+        file["evidence"] = host.message("evidence", tpm=host.quotes(firmware=firmware))
+        files.append(_packed(file))
     return files
 
 
 def send(instance: Instance, database: sa.Connection, files: list[bytes]) -> Burst:
-    """As fast as the service takes them. Returns once all are ranked, and evidence is checked."""
-    longest, own, start = 0.0, time.process_time(), time.perf_counter()
+    """As fast as the service takes them. Returns once all are checked, ranked and tallied."""
+    ages, own, start = [], time.process_time(), time.perf_counter()
     with spent_by(parts_of(instance)) as spent:
         with ThreadPoolExecutor(CLIENTS) as pool:
             port = instance.port
             clients = [pool.submit(_post, port, files[n::CLIENTS]) for n in range(CLIENTS)]
             while wait(clients, timeout=0.2).not_done:
-                longest = max(longest, _unranked_seconds(database))
+                ages.append(_ages(database))
         seconds = time.perf_counter() - start
         for client in clients:
             client.result()
-        wait_for_none(database, sa.select(Evidence.run_id).except_(sa.select(Verdict.run_id)))
-        while unranked := _unranked_seconds(database):
-            longest = max(longest, unranked)
-            time.sleep(0.1)
+        while any(latest := _ages(database)):
+            ages.append(latest)
+            time.sleep(0.2)
     spent["clients"] = time.process_time() - own
     each_ms = {part: total / len(files) * 1000 for part, total in spent.items()}
-    return Burst(len(files) / seconds, longest, each_ms)
+    return Burst(len(files) / seconds, Ages(*map(max, zip(latest, *ages, strict=True))), each_ms)
 
 
 def pgbench(data: Path) -> Copies:
@@ -138,12 +166,23 @@ def wait_for_none(database: sa.Connection, work: sa.Select | sa.CompoundSelect) 
     eventually(lambda: not database.scalar(work.limit(1)), PATIENCE_SECONDS)
 
 
+def _signed(content: dict[str, Any], host: str) -> dict[str, Any]:
+    return sign(json.dumps(content, separators=(",", ":")).encode(), host)
+
+
+def _packed(file: dict[str, Any]) -> bytes:
+    return gzip.compress(json.dumps(file).encode(), 6)
+
+
+def _from_somewhere() -> dict[str, str]:
+    """One of many places, so that the rate limits are paid for but refuse nothing."""
+    return {"X-Forwarded-For": f"192.0.2.{secrets.randbelow(ADDRESSES)}"}
+
+
 def _post(port: int, files: list[bytes]) -> None:
     """Each compressed and on a connection of its own, as agents do."""
     for file in files:
-        # As from many places, so that the rate limits are paid for but refuse nothing.
-        address = f"192.0.2.{secrets.randbelow(ADDRESSES)}"
-        headers = {"X-Forwarded-For": address, "Content-Encoding": "gzip"}
+        headers = {**_from_somewhere(), "Content-Encoding": "gzip"}
         with closing(HTTPConnection(LOOPBACK, port, timeout=PATIENCE_SECONDS)) as connection:
             connection.request("POST", "/api/v1/runs", file, headers)
             response = connection.getresponse()
@@ -152,8 +191,8 @@ def _post(port: int, files: list[bytes]) -> None:
             raise RuntimeError(receipt)
 
 
-def _unranked_seconds(database: sa.Connection) -> float:
-    age = database.scalar(_OLDEST_PENDING)
-    if age and age.total_seconds() > PATIENCE_SECONDS:
+def _ages(database: sa.Connection) -> Ages:
+    ages = Ages(*(age.total_seconds() if age else 0 for age in database.execute(_AGES).one()))
+    if max(ages) > PATIENCE_SECONDS:
         raise TimeoutError("the worker did not catch up")
-    return age.total_seconds() if age else 0
+    return ages

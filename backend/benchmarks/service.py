@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
+from statistics import fmean
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -24,6 +25,8 @@ from trustbench.dumps.models import Dump
 from trustbench.embedded.instance import Instance, running_instance
 from trustbench.fleets.enrolment.admission import mark_pending
 from trustbench.fleets.models import Analysis, FleetPending
+from trustbench.runs.models import Run
+from trustbench.runs.vocabulary import RunStatus, Tier
 
 RUN_TABLES = ("runs", "documents", "summaries", "evidence", "verdicts")
 API_PROCESSES = 2
@@ -64,30 +67,38 @@ class Bench:
     def measure_ingest(self) -> None:
         alone, bursts, peaks, pgbench = [], [], [], []
         for data in self.folders:
-            pgbench.append(say(ingest.pgbench(self.scratch / "pgbench")))
             _prepare_worker(data)
             files = ingest.result_files(self.burst, self.hosts)
+            before = say(ingest.pgbench(self.scratch / "pgbench"))
             with _serving(data) as (instance, database):
                 ingest.wait_for_none(database, sa.select(FleetPending.id))
                 alone.append(say(ingest.send(instance, database, files[:1])))
                 bursts.append(say(ingest.send(instance, database, files[1:])))
                 peaks.append(_peak_mb(ingest.parts_of(instance)))
+            pgbench.append(self._pgbench_around(before))
         self._report_ingest("Ingest", bursts, pgbench, targeted=True)
         for when, each in (("one run alone", alone), ("longest during ingest", bursts)):
-            waits = [burst.longest_unranked_seconds for burst in each]
+            waits = [burst.longest.unranked for burst in each]
             self.report.at_most(f"Accepted to ranked, {when}", waits, "{:.1f} s", 5)
+            waits = [burst.longest.unranked + burst.longest.untallied for burst in each]
+            self.report.at_most(f"The same on a large platform, {when}", waits, "{:.1f} s", 5)
         for part in ("api", "worker", "beat"):
             self.report.at_most(f"Memory, {part}", [mb[part] for mb in peaks], "{:.0f} MB", MOST_MB)
 
     def measure_evidence(self) -> None:
         """On a new instance, so that the tables' growth is what these runs take."""
-        pgbench = say(ingest.pgbench(self.scratch / "pgbench"))
-        files = ingest.result_files(self.burst, self.burst // RUNS_PER_HOST, evidence=True)
+        before = say(ingest.pgbench(self.scratch / "pgbench"))
         sizes = sa.select(*map(sa.func.pg_total_relation_size, RUN_TABLES))
         with _serving(self.scratch / "new") as (instance, database):
+            files = ingest.files_with_evidence(instance, self.burst, self.burst // RUNS_PER_HOST)
+            instance.wait_until_idle()
             empty = sum(database.execute(sizes).one())
             burst = say(ingest.send(instance, database, files))
             kb = (sum(database.execute(sizes).one()) - empty) / len(files) / 1000
+            tiers = database.execute(sa.select(Run.status, Run.tpm_tier).distinct()).all()
+            if tiers != [(RunStatus.ACCEPTED, Tier.BOUND)]:
+                raise RuntimeError(f"Some evidence did not hold: {tiers}")
+        pgbench = self._pgbench_around(before)
         self._report_ingest("New instance, ingest with evidence", [burst], [pgbench])
         self.report.at_most("New instance, storage a run with evidence", [kb], "{:.1f} kB", 55)
 
@@ -103,6 +114,11 @@ class Bench:
         seconds = [cost.processor_seconds for cost in costs]
         self.report.row("Full rebuild, processor time outside PostgreSQL", seconds, "{:.0f} s")
 
+    def _pgbench_around(self, before: ingest.Copies) -> ingest.Copies:
+        """The mean of that and of another, because a shared machine's speed drifts."""
+        after = say(ingest.pgbench(self.scratch / "pgbench"))
+        return ingest.Copies(*map(fmean, zip(before, after, strict=True)))
+
     def _report_ingest(
         self,
         what: str,
@@ -113,6 +129,7 @@ class Bench:
     ) -> None:
         report, pairs = self.report, list(zip(bursts, pgbench, strict=True))
         report.row(what, [each.runs_per_second for each in bursts], "{:.0f} runs/s")
+        report.row(f"{what}: pgbench", [each.runs_per_second for each in pgbench], "{:.0f} runs/s")
         for part in ("api", "worker", "postgres"):
             used = [each.processor_ms[part] for each in bursts]
             report.row(f"{what}, processor time a run: {part}", used, "{:.1f} ms")
@@ -164,7 +181,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     sizes = "from 600, and a multiple of that"
     parser.add_argument("--runs", type=int, nargs=2, default=[10_000, 1_000_000], help=sizes)
-    parser.add_argument("--burst", type=int, default=1000, help="runs to submit at each size")
+    parser.add_argument("--burst", type=int, default=3000, help="runs to submit at each size")
     parser.add_argument("--data", type=Path, help="keep the databases here, to use them again")
     parser.add_argument("--only", nargs="*", choices=STEPS, default=STEPS)
     options = parser.parse_args()

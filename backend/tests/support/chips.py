@@ -19,6 +19,7 @@ ATTESTATION_KEY, ENDORSEMENT_KEY = 0x00050472, 0x000300B2
 QUOTE = "tpm.quote.ecdsa-p256"
 FIRMWARE = struct.pack(">4H", 3, 87, 0, 5)
 CLOCK = 987_654_321_000
+QUOTE_TIMES_MS = (20,) * 30
 
 _AES_128_CFB, _NULL, _ECDSA = b"\0\x06\0\x80\0\x43", b"\0\x10", b"\0\x18\0\x0b"
 
@@ -78,7 +79,7 @@ class Host:
         self.key_name = b"\0\x0b" + _sha256(self.area)
         self.runs = 0
 
-    def run(self, ms=(20,) * 30, **fields):
+    def run(self, ms=QUOTE_TIMES_MS, **fields):
         self.runs += 1
         self.nonce = self.runs.to_bytes(16)
         measurements = [measurement(QUOTE, ms), measurement("dcap.verify", (0.7, 0.8))]
