@@ -21,6 +21,9 @@ def standard_run_bytes(folder: Path) -> tuple[int, int]:
             self.end_headers()
             self.wfile.write(b'{"id": "1", "url": "/runs/1"}')
 
+        def log_message(self, *_: object) -> None:
+            """The agent goes on to ask for a verdict, which this server need not give."""
+
     file = folder / "standard.json"
     with tpm_proxy() as tpm, HTTPServer((LOOPBACK, 0), Counting) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()

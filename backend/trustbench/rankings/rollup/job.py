@@ -37,7 +37,7 @@ from trustbench.rankings.store.models import (
 from trustbench.runs.models import Device
 
 PENDING_BATCH = 500
-_LONGEST_WAIT_SECONDS = 4
+_LONGEST_WAIT_SECONDS = 3
 _REST_FOR_WORK = 3
 _CASTING_SECONDS = 1.5
 # What is held in memory at a time.
