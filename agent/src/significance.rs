@@ -16,8 +16,8 @@ const BATCHES: usize = 5;
 /// This share of the samples is trimmed from either end, so that stalls do not decide.
 const TRIM_ONE_IN: usize = 10;
 
-/// Samples have five significant digits, so even identical ones are this uncertain.
-const MIN_RELATIVE_ERROR: f64 = 1e-4;
+/// Samples have four significant digits, so even identical ones are this uncertain.
+const MIN_RELATIVE_ERROR: f64 = 1e-3;
 
 pub struct Difference {
     /// After over before, of the trimmed geometric means.

@@ -62,10 +62,10 @@ def synthetic_payload(host: str, machine: int, seed: int) -> dict[str, Any]:
     noise = np.random.default_rng(seed)
 
     def samples(median_ms: float) -> list[int]:
-        unit = 10 ** int(np.log10(median_ms * 1e6) - 4)
+        unit = 10 ** int(np.log10(median_ms * 1e6) - 3)
         values = noise.lognormal(np.log(median_ms * 1e6), 0.05, SAMPLES).astype(int)
-        five_digits: list[int] = (values // unit * unit).tolist()
-        return five_digits
+        four_digits: list[int] = (values // unit * unit).tolist()
+        return four_digits
 
     content: dict[str, Any] = payload(
         [

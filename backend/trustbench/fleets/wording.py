@@ -16,7 +16,7 @@ def percent(step: float) -> float:
 
 
 def milliseconds(level: float) -> float:
-    """To five digits, as the agent records times."""
+    """To five digits, one more than the agent records."""
     return float(f"{math.exp(level):.5g}")
 
 

@@ -129,10 +129,10 @@ pub fn sample_concurrently<W: Send, E: Display>(
     merge(tallies, first.zip(last).map(|(first, last)| last - first))
 }
 
-/// Nanoseconds to five significant digits, which halves a compressed result. Never zero.
+/// Nanoseconds to four significant digits: further ones are noise that does not compress. Never zero.
 pub fn round_ns(duration: Duration) -> u64 {
     let nanos = u64::try_from(duration.as_nanos()).unwrap_or(u64::MAX).max(1);
-    let step = 10_u64.pow(nanos.ilog10().saturating_sub(4));
+    let step = 10_u64.pow(nanos.ilog10().saturating_sub(3));
     nanos.saturating_add(step / 2) / step * step
 }
 

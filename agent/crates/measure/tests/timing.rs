@@ -74,11 +74,11 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn rounding_keeps_five_digits(mantissa in 1..1_000_000_u64, exponent in 0..7_u32, rest in 0..1000_u64) {
+    fn rounding_keeps_four_digits(mantissa in 1..1_000_000_u64, exponent in 0..7_u32, rest in 0..1000_u64) {
         let nanos = mantissa * 10_u64.pow(exponent) + rest;
         let rounded = round_ns(Duration::from_nanos(nanos));
-        prop_assert!(rounded.abs_diff(nanos) * 20_000 <= nanos);
-        prop_assert!(rounded.to_string().trim_end_matches('0').len() <= 5);
+        prop_assert!(rounded.abs_diff(nanos) * 2_000 <= nanos);
+        prop_assert!(rounded.to_string().trim_end_matches('0').len() <= 4);
     }
 }
 
