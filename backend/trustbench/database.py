@@ -21,6 +21,7 @@ REVISION = "0018"
 CONNECT_TIMEOUT_SECONDS = 5
 POOL_SIZE = 10
 _FRESH_SECONDS = 0.1
+_LARGE_VALUE_BYTES = 2**18
 # Without these, a query to a server whose machine has vanished waits for hours.
 CONNECTION_OPTIONS = {
     "connect_timeout": str(CONNECT_TIMEOUT_SECONDS),
@@ -135,6 +136,15 @@ def _choose_format(
 ) -> None:
     if context is not None and context.execution_options.get("binary"):
         cursor.format = psycopg.pq.Format.BINARY
+
+
+def retire_if_large(session: Session, value: bytes) -> None:
+    """Keeps the connection that carries a large value from going back to the pool.
+
+    libpq never shrinks its buffers, so each would come to hold three times the largest value.
+    """
+    if len(value) > _LARGE_VALUE_BYTES:
+        session.connection().detach()
 
 
 def text_array(words: str | sa.BindParameter[str]) -> sa.ColumnElement[Any]:

@@ -143,20 +143,22 @@ def padded_runs(instance):
 
 
 def largest_runs(instance):
-    """20 runs of 500,000 samples arrive together, and then 20 people read one."""
+    """20 runs of 500,000 samples arrive together, and then 30 people read one with a stall."""
     host, noise = f"large-{next(_numbers)}", random.Random(1)
     samples = [noise.randrange(10**10, 10**11) for _ in range(100_000)]
-    series = [measurement("tls.single", [], {"bytes": n}, samples_ns=samples) for n in range(1, 6)]
+    series = [measurement("tls.single", [], {"bytes": n}, samples_ns=samples) for n in range(1, 5)]
+    series.append(measurement("tpm.sign.ecdsa-p256", [], samples_ns=[*samples[1:], 3 * 10**12]))
 
     def file(run):
         content = json.dumps(payload(series, host=host, nonce=run), separators=",:").encode()
         return _packed(sign(content, host))
 
     files = [file(run) for run in range(20)]
-    with instance.visitor() as client, ThreadPoolExecutor(20) as pool:
+    with instance.visitor() as client, ThreadPoolExecutor(30) as pool:
         run = _post(client, files[0]).json()["url"].rpartition("/")[2]
         outcome = _post_all(instance, files[1:], at_once=6)
-        paths = [f"{RUNS}/{run}/{name}" for name in ("samples", "envelope") * 10]
+        pages = ("/samples", "/envelope", "") * 10
+        paths = [f"{RUNS}/{run}{page}?uncached={n}" for n, page in enumerate(pages)]
         return outcome + Counter(pool.map(lambda path: client.get(path).status_code, paths))
 
 

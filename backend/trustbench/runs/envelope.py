@@ -51,19 +51,7 @@ class Verified:
 
 def verify(file: bytes, payload_type: str = PAYLOAD_TYPE) -> Verified:
     """The type is signed too, so a request of one kind cannot pass for another."""
-    what = "result file" if payload_type == PAYLOAD_TYPE else "signed request"
-    members = read_object(file, what)
-    try:
-        envelope = Envelope.model_validate(members)
-    except ValidationError as error:
-        detail = f"This is not a {what} (a DSSE envelope): {describe_errors(error.errors())}"
-        raise Problem(422, "invalid-envelope", detail) from None
-    if envelope.payload_type != payload_type:
-        detail = f"Unknown payloadType {envelope.payload_type[:80]!r}: expected {payload_type}."
-        raise Problem(422, "unknown-format", detail)
-
-    payload = _decode(envelope.payload, "payload")
-    signature = _decode(envelope.signatures[0].sig, "signature")
+    payload, signature, evidence = _unwrap(file, payload_type)
     content = read_object(payload, "payload")
     public_key = _public_key(content)
     signed = b"DSSEv1 %d %b %d %b" % (
@@ -77,7 +65,7 @@ def verify(file: bytes, payload_type: str = PAYLOAD_TYPE) -> Verified:
     except InvalidSignature:
         detail = "The signature does not match: the payload was changed, or another key signed it."
         raise Problem(400, "bad-signature", detail) from None
-    return Verified(payload, content, public_key, signature, members.get("evidence"))
+    return Verified(payload, content, public_key, signature, evidence)
 
 
 def wrap(payload: bytes, signature: bytes) -> Envelope:
@@ -86,6 +74,24 @@ def wrap(payload: bytes, signature: bytes) -> Envelope:
         payload=pybase64.b64encode(payload).decode(),
         signatures=[Signature(sig=pybase64.b64encode(signature).decode())],
     )
+
+
+def _unwrap(file: bytes, payload_type: str) -> tuple[bytes, bytes, object]:
+    """Apart, so that the base64 text is freed before the payload is parsed."""
+    what = "result file" if payload_type == PAYLOAD_TYPE else "signed request"
+    members = read_object(file, what)
+    try:
+        envelope = Envelope.model_validate(members)
+    except ValidationError as error:
+        detail = f"This is not a {what} (a DSSE envelope): {describe_errors(error.errors())}"
+        raise Problem(422, "invalid-envelope", detail) from None
+    if envelope.payload_type != payload_type:
+        detail = f"Unknown payloadType {envelope.payload_type[:80]!r}: expected {payload_type}."
+        raise Problem(422, "unknown-format", detail)
+
+    payload = _decode(envelope.payload, "payload")
+    signature = _decode(envelope.signatures[0].sig, "signature")
+    return payload, signature, members.get("evidence")
 
 
 def _public_key(content: dict[str, Any]) -> bytes:

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session, joinedload, undefer
 
 from trustbench.catalog import Subject
+from trustbench.database import retire_if_large
 from trustbench.problems import Problem
 from trustbench.runs.models import Document, Finding, PlatformRow, Run, Summary, eligible, readable
 from trustbench.runs.schemas import Reason
@@ -43,8 +44,14 @@ def summary_of(session: Session, run: Run) -> Summary:
     return _found(session.get(Summary, run.id))
 
 
+def kept_document(session: Session, run: Run) -> Document | None:
+    if document := session.get(Document, run.id):
+        retire_if_large(session, document.compressed)
+    return document
+
+
 def document_of(session: Session, run: Run) -> Document:
-    if (document := session.get(Document, run.id)) is None:
+    if (document := kept_document(session, run)) is None:
         raise samples_dropped()
     return document
 

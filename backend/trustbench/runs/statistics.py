@@ -59,8 +59,10 @@ def describe(measurements: Sequence[Samples]) -> list[Statistics]:
         return []
     counts = np.array([len(each.ns) for each in measurements])
     # With its measurement's number above each sample's bits, one sort orders them all.
-    numbers = np.repeat(np.arange(len(counts)) << _SAMPLE_BITS, counts)
-    ordered = np.sort(end_to_end(each.ns for each in measurements) + numbers) - numbers
+    ordered = np.repeat(np.arange(len(counts)) << _SAMPLE_BITS, counts)
+    ordered += end_to_end(each.ns for each in measurements)
+    ordered.sort()
+    ordered &= (1 << _SAMPLE_BITS) - 1
     starts = counts.cumsum() - counts
 
     whole, hundredths = np.divmod(np.outer(counts - 1, _PERCENTS), 100)

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
+from trustbench.database import retire_if_large
 from trustbench.platforms import Platform
 from trustbench.runs import summaries
 from trustbench.runs.models import Device, Document, Host, Pending, PlatformRow, Run, Summary
@@ -74,12 +75,14 @@ def add_run(
         "cpu_tier": origin.tier,
     }
     series, records = _summary(reading)
+    compressed = Document.compress(document)
+    retire_if_large(session, compressed)
     run_id: int | None = session.connection().scalar(
         _add_run_statement(*columns),
         {
             "run": to_json(columns).decode(),
             "platforms": to_json([_described(platform) for platform in reading.platforms]).decode(),
-            "compressed": Document.compress(document),
+            "compressed": compressed,
             "signature": origin.signature,
             "series": " ".join(series),
             "records": records,

@@ -16,8 +16,7 @@ _DEPTH_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 def read_object(data: bytes, what: str) -> dict[str, Any]:
     """Takes UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
     try:
-        text = data.decode(json.detect_encoding(data))
-        utf8 = text.encode()
+        utf8 = data.decode(json.detect_encoding(data)).encode()
         _check_size(utf8, what)
         value = _parse(utf8)
     except ValueError as error:

@@ -14,8 +14,6 @@ from trustbench.problems import Problem
 
 UPLOAD_SECONDS = 120
 SILENCE_SECONDS = 30
-# Each costs memory of its own, however few bytes it holds.
-_CHUNKS_KEPT_APART = 500
 _MAX_ZSTD_WINDOW_BYTES = 2**25
 # A reader sets aside all that it is asked for, and a larger block costs as much as the unpacking.
 _PIECE_BYTES = 2**18
@@ -27,25 +25,21 @@ async def read_body(request: Request, limit: int) -> bytes:
     declared = request.headers.get("content-length", "")
     if declared.isdecimal() and (len(declared) > 20 or int(declared) > limit):
         raise too_large(limit)
-    chunks, size, end = [], 0, anyio.current_time() + UPLOAD_SECONDS
+    end = anyio.current_time() + UPLOAD_SECONDS
     try:
-        with anyio.fail_after(SILENCE_SECONDS) as patience:
+        # One growing block goes back to the system when it is freed. Many chunks would not.
+        with io.BytesIO() as body, anyio.fail_after(SILENCE_SECONDS) as patience:
             async for chunk in request.stream():
-                chunks.append(chunk)
-                size += len(chunk)
-                if size > limit:
+                body.write(chunk)
+                if body.tell() > limit:
                     raise too_large(limit)
-                if len(chunks) > _CHUNKS_KEPT_APART:
-                    chunks = [b"".join(chunks)]
                 patience.deadline = min(end, anyio.current_time() + SILENCE_SECONDS)
-        return b"".join(chunks)
+            return body.getvalue()
     except TimeoutError:
         detail = f"The upload took over {UPLOAD_SECONDS} s, or paused for {SILENCE_SECONDS} s."
         raise Problem(408, "too-slow", detail) from None
     except ClientDisconnect:
         raise Problem(400, "invalid-request", "The upload was cut short.") from None
-    finally:
-        chunks.clear()  # An error's traceback would keep them until the collector next runs.
 
 
 def decompress(body: bytes, content_encoding: str, limit: int) -> bytes:
@@ -70,11 +64,10 @@ def decompress(body: bytes, content_encoding: str, limit: int) -> bytes:
 
 
 def _read_at_most(read: Callable[[int], bytes], size: int) -> bytes:
-    pieces = []
+    whole = io.BytesIO()
     while size and (piece := read(min(size, _PIECE_BYTES))):
-        pieces.append(piece)
-        size -= len(piece)
-    return b"".join(pieces)
+        size -= whole.write(piece)
+    return whole.getvalue()
 
 
 def too_large(limit: int) -> Problem:
